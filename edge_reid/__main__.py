@@ -1,0 +1,3 @@
+from edge_reid.cli.app import main
+
+main()

@@ -1,0 +1,141 @@
+"""One type for every way that a caller can hand over an image."""
+
+import hashlib
+import os
+from datetime import datetime
+from pathlib import Path
+from stat import S_ISREG
+
+import numpy as np
+import PIL.Image
+from PIL.ExifTags import Base
+
+from edge_reid.arrays import Pixels
+from edge_reid.errors import ImageError
+from edge_reid.files import PathLike
+from edge_reid.images.box import Box, Region, as_box
+from edge_reid.images.decode import MAX_FILE_BYTES, MAX_PIXELS, Header, decode, orient, read_header
+
+Image = PathLike | bytes | Pixels | PIL.Image.Image
+"""A path, encoded bytes, an RGB uint8 array or a Pillow image."""
+
+# A JPEG is decoded smaller only while the crop keeps this many times the pixels, each way, that are asked for.
+_OVERSAMPLING = 2
+
+
+def from_bgr(frame: Pixels) -> Pixels:
+    """An OpenCV frame as the RGB array that edge-reid takes. It is a view: nothing is copied."""
+    return _checked(frame)[..., ::-1]
+
+
+class Picture:
+    """An upright image whose pixels are decoded when first needed, once for all of its boxes."""
+
+    def __init__(self, image: Image) -> None:
+        self._encoded = b""
+        self._decoded: dict[int, Pixels] = {}
+        if isinstance(image, np.ndarray | PIL.Image.Image):
+            pixels = _checked(image if isinstance(image, np.ndarray) else _from_pillow(image))
+            self._decoded[1] = pixels
+            self._header = Header(*pixels.shape[:2])
+            return
+        if isinstance(image, str | os.PathLike):
+            self._encoded = _read_file(Path(image))
+        elif isinstance(image, bytes | bytearray | memoryview):
+            _check_file_size(len(image))
+            self._encoded = bytes(image)
+        else:
+            raise ImageError(f"an image is a path, bytes, a uint8 array or a Pillow image, not {type(image).__name__}")
+        self._header = read_header(self._encoded)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Height and width."""
+        return self._header.height, self._header.width
+
+    @property
+    def taken_at(self) -> datetime | None:
+        return self._header.taken_at
+
+    def content_hash(self) -> str:
+        """SHA-256 of the file, or of the shape and pixels where there is no file."""
+        content = self._encoded or str(self._decoded[1].shape).encode() + self._decoded[1].tobytes()
+        return hashlib.sha256(content).hexdigest()
+
+    def box(self, region: Region) -> Box:
+        return as_box(region, *self.size)
+
+    def crop(self, region: Region = None, needed: tuple[int, int] | None = None) -> Pixels:
+        """The pixels inside a box, at full scale or at one that amply covers `needed` (height, width)."""
+        box = self.box(region)
+        rows, columns = box.window(*self.size)
+        shrink = 1
+        if needed:
+            spare = min((rows.stop - rows.start) / needed[0], (columns.stop - columns.start) / needed[1])
+            shrink = next((factor for factor in (8, 4, 2) if spare >= factor * _OVERSAMPLING), 1)
+        pixels = self._pixels(shrink)
+        return pixels[box.window(*pixels.shape[:2])]
+
+    def check(self) -> None:
+        """Raise `ImageError` if the file is damaged, at the least cost."""
+        self._pixels(8)
+
+    def release(self) -> None:
+        """Free pixels that can be decoded again."""
+        if self._encoded:
+            self._decoded.clear()
+
+    def _pixels(self, shrink: int) -> Pixels:
+        if not self._decoded or min(self._decoded) > shrink:
+            self._decoded[shrink] = decode(self._encoded, self._header, shrink)
+        return self._decoded[max(factor for factor in self._decoded if factor <= shrink)]
+
+
+def read_taken_at(path: Path) -> datetime | None:
+    return read_header(_read_file(path)).taken_at
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if not S_ISREG(status.st_mode):
+            raise ImageError("the path is not a file")
+        _check_file_size(status.st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise ImageError(f"the file cannot be read ({error.strerror})") from None
+
+
+def _check_file_size(size_bytes: int) -> None:
+    if size_bytes > MAX_FILE_BYTES:
+        raise ImageError(f"the file is larger than {MAX_FILE_BYTES // 1_000_000} MB")
+
+
+def _from_pillow(image: PIL.Image.Image) -> Pixels:
+    _check_pixel_count(image.height, image.width)
+    if image.mode == "F":
+        raise ImageError("the Pillow image holds floats: convert it to 8 or 16 bits")
+    try:
+        if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits to white
+            pixels = (np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8)
+        else:
+            pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        return orient(pixels, image.getexif().get(Base.Orientation, 1))
+    except (OSError, ValueError) as error:
+        raise ImageError(f"the Pillow image cannot be read ({error})") from None
+
+
+def _checked(pixels: Pixels) -> Pixels:
+    if pixels.dtype != np.uint8:
+        raise ImageError(f"an image array must be uint8 from 0 to 255, not {pixels.dtype}")
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        raise ImageError(f"an image array must be (height, width, 3), channels last, not {pixels.shape}")
+    _check_pixel_count(*pixels.shape[:2])
+    return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels[..., :3]
+
+
+def _check_pixel_count(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise ImageError(f"the picture has more than {MAX_PIXELS:,} pixels")

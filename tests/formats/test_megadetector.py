@@ -1,0 +1,108 @@
+import json
+
+import pytest
+
+from edge_reid import Box
+from edge_reid.errors import InputError
+from edge_reid.formats import Photo
+from edge_reid.formats.frame import to_frames
+from edge_reid.formats.megadetector import apply_detections
+from edge_reid.images import PixelBox
+from tests.helpers import LEFT, RIGHT, detections
+
+
+def apply(root, names, file, threshold=None):
+    frames = apply_detections(to_frames(Photo(root / name) for name in names), root, file, threshold)
+    return [frame.failure or [animal.region for animal in frame.animals] for frame in frames]
+
+
+def found(category, confidence, box):
+    return {"category": category, "label": {"0": "animal"}.get(category, "human"), "conf": confidence, "bbox": box}
+
+
+MIXED = [found("0", 0.9, LEFT), found("1", 0.9, RIGHT), found("0", 0.005, RIGHT), found("7", 0.9, RIGHT)]
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        (
+            {
+                "detection_categories": {"0": "animal", "1": "person"},
+                "images": [{"file": "a.jpg", "failure": None, "max_detection_conf": "", "detections": MIXED}],
+            },
+            Box(*LEFT),
+        ),
+        ({"predictions": [{"filepath": "/data/a.jpg", "detections": MIXED}]}, Box(*LEFT)),
+        (
+            {
+                "annotations": [
+                    {"img_id": "a.jpg", "bbox": [[1, 2, 31, 42]] * 2, "category": [0, 1], "confidence": [1, 1]}
+                ]
+            },
+            PixelBox(1, 2, 30, 40),
+        ),
+    ],
+    ids=["timelapse", "speciesnet", "pytorch-wildlife"],
+)
+def test_only_confident_animals_are_kept(document, expected, tmp_path):
+    (tmp_path / "d.json").write_text(json.dumps(document), encoding="utf-8-sig")
+    assert apply(tmp_path, ["a.jpg"], tmp_path / "d.json") == [[expected]]
+
+
+@pytest.mark.parametrize(
+    ("info", "threshold", "kept"),
+    [
+        ({}, None, 1),
+        ({}, 0.6, 0),
+        ({"detector": "md_v4.1.0.pb"}, None, 0),
+        ({"detector_metadata": {"typical_detection_threshold": 0.7}}, None, 0),
+    ],
+)
+def test_the_threshold_suits_the_detector(info, threshold, kept, tmp_path):
+    images = [{"file": "a.jpg", "detections": [found("1", 0.5, LEFT)]}]
+    (tmp_path / "d.json").write_text(
+        json.dumps({"info": info, "detection_categories": {"1": "animal"}, "images": images})
+    )
+    assert len(apply(tmp_path, ["a.jpg"], tmp_path / "d.json", threshold)[0]) == kept
+
+
+def test_paths_from_another_machine_are_matched_to_the_folder(tmp_path):
+    listed = {
+        "D:\\card\\north\\c1\\1.JPG": [LEFT],
+        "D:\\card\\south\\c1\\1.JPG": [RIGHT],
+        "D:\\card\\north\\c2\\1.JPG": [],
+    }
+    file = detections(tmp_path / "d.json", listed)
+    assert apply(tmp_path / "north", ["c1/1.JPG", "c2/1.JPG"], file) == [[Box(*LEFT)], []]
+    assert apply(tmp_path, ["south/c1/1.JPG", "west/c1/1.JPG"], file) == [
+        [Box(*RIGHT)],
+        "the detections file does not list this photo",
+    ]
+    assert "2 entries" in apply(tmp_path / "renamed", ["c1/1.JPG"], file)[0]
+
+
+def test_one_entry_is_not_shared_between_photos_of_one_name(tmp_path):
+    file = detections(tmp_path / "d.json", {"1.JPG": [LEFT], "c1/2.JPG": [RIGHT]})
+    unlisted = "the detections file does not list this photo"
+    assert apply(tmp_path, ["c1/1.JPG", "c2/1.JPG", "c1/2.JPG", "2.JPG"], file) == [
+        unlisted,
+        unlisted,
+        [Box(*RIGHT)],
+        unlisted,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"images": [', "not valid JSON"),
+        ("[]", "not in MegaDetector's format"),
+        ('{"detection_categories": {"1": "bird"}, "images": []}', "named 'animal'"),
+        ('{"detection_categories": {"1": "animal"}, "images": [{"file": "z.jpg", "detections": []}]}', "none of the"),
+    ],
+)
+def test_a_bad_file_names_the_cause(text, cause, tmp_path):
+    (tmp_path / "d.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        apply(tmp_path, ["a.jpg"], tmp_path / "d.json")
