@@ -1,0 +1,1 @@
+"""The SQLite store, search, and the match-or-new decision."""

@@ -1,0 +1,120 @@
+"""Match, uncertain or new. docs/decision.md gives the reasoning and the measurements."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from edge_reid.arrays import Floats
+from edge_reid.gallery.evidence import ABSENT, Evidence, Standing, distance
+from edge_reid.gallery.index import Index
+from edge_reid.gallery.result import Candidate, Result
+
+CANDIDATES = 5
+MATCH_FROM = 0.92
+NEW_FROM = 0.7
+LEAST_RANK1 = 0.35
+
+CALIBRATION = {
+    "right-1": [-3.45, 6.61, -5.79, 2.78, 1.0, -2.37, -0.32],
+    "new-1": [2.29, -5.02, 6.49, -2.72, -1.72, 2.1, 0.39],
+}
+"""Logistic weights on `Judge.clues`, from benchmarks/fit_decision.py. Other clues would need other keys."""
+
+# Frames of a burst show one animal only if they are this much nearer than the gallery's bar.
+_SAME_ANIMAL = 0.7
+_FEW_INDIVIDUALS, _SAME_ANIMAL_WITHOUT_EVIDENCE = 5, 0.9
+# With no second individual there is nothing to measure a stranger by.
+_LONE_UNLIKE, _LONE_CONFIDENCE = 0.2, 0.5
+
+
+def _probability(weights: Sequence[float], values: Sequence[float]) -> float:
+    return (1 + math.tanh(sum(weight * value for weight, value in zip(weights, values, strict=True)) / 2)) / 2
+
+
+class Judge:
+    """The decision rule for one state of a gallery."""
+
+    def __init__(self, index: Index, calibration: Mapping[str, list[float]] | None = None) -> None:
+        self.index = index
+        self.evidence = Evidence.of(index) if len(index.names) > 1 else None
+        self._weights = CALIBRATION | dict(calibration or {})
+        self._standings: dict[str, Standing] = {}
+        self._limited: dict[tuple[str | None, str | None], Judge] = {}
+
+    @property
+    def same_animal(self) -> float:
+        """The similarity above which two frames of a burst are taken for one animal."""
+        if self.evidence is None:
+            return _SAME_ANIMAL_WITHOUT_EVIDENCE
+        bar = 1 - _SAME_ANIMAL * (1 - self.evidence.bar)
+        return bar if self.evidence.individuals >= _FEW_INDIVIDUALS else max(bar, _SAME_ANIMAL_WITHOUT_EVIDENCE)
+
+    def rank(self, vectors: Floats) -> list[Candidate]:
+        """Several vectors are frames of one animal, whose similarities are averaged."""
+        best = np.full(len(self.index.names), ABSENT, np.float32)
+        np.maximum.at(best, self.index.labels, self.index.vectors @ self.index.project(vectors).mean(0))
+        leaders = np.argpartition(-best, min(CANDIDATES, len(best)) - 1)[:CANDIDATES].tolist()
+        candidates = (Candidate(self.index.names[label], round(min(float(best[label]), 1.0), 6)) for label in leaders)
+        return sorted(candidates, key=lambda each: (-each.similarity, each.identity))
+
+    def clues(self, candidates: Sequence[Candidate]) -> list[float]:
+        """How far the first of two or more candidates stands out, by this gallery's standards."""
+        assert self.evidence is not None
+        name, (best, *others) = candidates[0].identity, [each.similarity for each in candidates]
+        if name not in self._standings:
+            self._standings[name] = Standing.of(self.index, self.index.names.index(name))
+        standing, gallery = self._standings[name], self.evidence
+        similarities = best, others[0], gallery.bar, gallery.usual, standing.rival, standing.own
+        first, second, bar, usual, rival, own = distance(np.array(similarities, np.float32)).tolist()
+        lead = math.sqrt(max(second - first, 0))
+        return [
+            1,
+            lead,
+            lead / gallery.individuals,  # among few individuals, a stranger leads by chance more often
+            best - sum(others) / len(others),
+            max(bar - first, 0),  # nearer than strangers get
+            max(rival - usual, 0),  # the only one of its kind, which any stranger of that kind would lead to
+            max(first - own, 0),  # further than its own photos are from each other
+        ]
+
+    def decide(self, vectors: Floats, species: str | None = None, viewpoint: str | None = None) -> Result:
+        if species or viewpoint:
+            result = self._limited_to(species, viewpoint).decide(vectors)
+            hidden = len(self._limited_to(species, None).index.names) > len(
+                self._limited_to(species, viewpoint).index.names
+            )
+            if result.status == "new" and hidden:
+                return Result(
+                    "uncertain", result.confidence, result.candidates, "some individuals have no photo from this side"
+                )
+            return result
+        if not self.index.names:
+            return Result("new")
+        candidates = self.rank(vectors)
+        best = candidates[0].similarity
+        if self.evidence is None:
+            if best < _LONE_UNLIKE:
+                return Result("new", 0.0, candidates)
+            reason = "there is only one individual to compare with: enrol others, to show what a stranger scores"
+            return Result("uncertain", round(_LONE_CONFIDENCE * best, 4), candidates, reason)
+        values = self.clues(candidates)
+        confidence = round(_probability(self._weights["right-1"], values), 4)
+        if self.evidence.rank1 < LEAST_RANK1:
+            reason = "the model cannot tell this gallery's animals apart: see `edge-reid gallery check`"
+            return Result("uncertain", min(confidence, _LONE_CONFIDENCE), candidates, reason)
+        if confidence >= MATCH_FROM:
+            return Result("match", confidence, candidates)
+        if best >= self.evidence.bar:
+            reason = "the first candidate does not stand out enough from the second"
+        elif _probability(self._weights["new-1"], values) >= NEW_FROM:
+            return Result("new", confidence, candidates)
+        else:
+            reason = "the first candidate is no closer than a stranger can be"
+        return Result("uncertain", confidence, candidates, reason)
+
+    def _limited_to(self, species: str | None, viewpoint: str | None) -> "Judge":
+        if (species, viewpoint) not in self._limited:
+            index = self.index.limited_to(species, viewpoint)
+            self._limited[species, viewpoint] = self if index is self.index else Judge(index, self._weights)
+        return self._limited[species, viewpoint]

@@ -1,0 +1,76 @@
+"""Frames to embedded animals. A file that fails becomes an error row, and the rest go on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from edge_reid.arrays import Floats
+from edge_reid.errors import ImageError
+from edge_reid.formats import Photo
+from edge_reid.formats.frame import Frame
+from edge_reid.formats.sighting import Sighting
+from edge_reid.images import Picture
+from edge_reid.parallel import ordered_map
+from edge_reid.runtime.animal import Animal, Context
+from edge_reid.runtime.detector import Detector
+from edge_reid.runtime.embedder import Embedder
+
+_SAME_ASPECT = 0.02
+
+
+@dataclass
+class Finding:
+    """A row of results, and the animal that it is about if there is one."""
+
+    row: Sighting
+    animal: Animal | None = None
+    vector: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Examined:
+    frame: Frame
+    time: datetime | None
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Examiner:
+    embedder: Embedder
+    detector: Detector | None = None
+    to_store: bool = False
+
+    def examine(self, frames: Iterable[Frame]) -> Iterator[Examined]:
+        return ordered_map(self._examine, frames, self.embedder.threads)
+
+    def _examine(self, frame: Frame) -> Examined:
+        row = Sighting(str(frame.path), "empty", camera=frame.camera)
+        try:
+            picture = Picture(frame.path)
+            photos = self._animals(frame, picture)
+            if not photos:
+                picture.check()
+        except ImageError as error:
+            return Examined(frame, None, [Finding(replace(row, status="error", error=str(error)))])
+        time = frame.time or picture.taken_at
+        row = replace(row, time=time.isoformat() if time else None)
+        findings = [self._cut(picture, photo, row) for photo in photos] or [Finding(row)]
+        picture.release()
+        return Examined(frame, time, findings)
+
+    def _animals(self, frame: Frame, picture: Picture) -> list[Photo]:
+        if frame.failure:
+            picture.check()  # damage to the file is the more useful cause
+            raise ImageError(frame.failure)
+        if frame.aspect and abs(frame.aspect * picture.size[0] / picture.size[1] - 1) > _SAME_ASPECT:
+            raise ImageError("the detector saw this picture turned or in another shape, so its boxes do not fit")
+        return frame.with_regions(self.detector.detect(picture)).animals if self.detector else frame.animals
+
+    def _cut(self, picture: Picture, photo: Photo, row: Sighting) -> Finding:
+        context = Context(str(photo.path), photo.camera, photo.species, photo.viewpoint, photo.identity)
+        try:
+            animal = Animal.cut(picture, photo.region, self.embedder.info.input_size, context, to_store=self.to_store)
+        except ImageError as error:
+            return Finding(replace(row, status="error", error=str(error)))
+        row = replace(row, box=animal.box if photo.region else None)
+        return Finding(row, animal, self.embedder.backend.run(animal.crop[None])[0])

@@ -1,0 +1,112 @@
+"""Photos to names."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from edge_reid.arrays import Floats
+from edge_reid.errors import ImageError
+from edge_reid.files import PathLike
+from edge_reid.formats.photo import clean_tag, individual_name
+from edge_reid.gallery import space
+from edge_reid.gallery.decision import Judge
+from edge_reid.gallery.index import Index, refresh
+from edge_reid.gallery.records import Shot, box_key
+from edge_reid.gallery.result import Result
+from edge_reid.gallery.store import Gallery
+from edge_reid.images import Image, Picture, Region, is_blank
+from edge_reid.parallel import ordered_map
+from edge_reid.runtime.animal import Animal, Context
+from edge_reid.runtime.embedder import Embedder, named_error, with_boxes
+
+# Below this a picture cannot be an enrolled one, so it is not worth hashing.
+_MAYBE_ENROLLED = 0.9
+
+
+class Identifier:
+    """A gallery and a model. `model=None` is the built-in model. Threads may share one."""
+
+    def __init__(
+        self,
+        gallery: PathLike,
+        model: PathLike | None = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        device: str | None = None,
+        *,
+        create: bool = True,
+    ) -> None:
+        self.embedder = Embedder(model, backend, threads, device)
+        self.gallery = Gallery(gallery, create=create)
+        self._index: Index | None = None
+        self._judge: Judge | None = None
+        try:
+            space.bind(self.gallery, self.embedder)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Identifier":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.gallery.close()
+
+    def enroll(
+        self,
+        name: str,
+        images: Image | Iterable[Image],
+        boxes: Sequence[Region] | None = None,
+        *,
+        species: str | None = None,
+        viewpoint: str | None = None,
+    ) -> int:
+        """Add photos of one individual, all or none, and return how many of them the gallery did not have."""
+        name, size = individual_name(name), self.embedder.info.input_size
+
+        def prepare(pair: tuple[Image, Region]) -> tuple[Shot, Floats]:
+            image, region = pair
+            source = os.fspath(image) if isinstance(image, str | os.PathLike) else None
+            try:
+                animal = Animal.cut(Picture(image), region, size, Context(source, viewpoint=viewpoint), to_store=True)
+                return animal.enrollable(), self.embedder.backend.run(animal.crop[None])[0]
+            except ImageError as error:
+                raise named_error(image, error) from None
+
+        prepared = list(ordered_map(prepare, with_boxes(images, boxes), self.embedder.threads))
+        with self.gallery.db.writing():
+            space.check(self.gallery, self.embedder)
+            return sum(bool(self.gallery.add(name, shot, vector, species)) for shot, vector in prepared)
+
+    def identify(
+        self, image: Image, box: Region = None, *, species: str | None = None, viewpoint: str | None = None
+    ) -> Result:
+        """Name the animal in an image, or in one box of it. Nothing is added to the gallery."""
+        context = Context(species=species, viewpoint=viewpoint)
+        try:
+            animal = Animal.cut(Picture(image), box, self.embedder.info.input_size, context)
+        except ImageError as error:
+            raise named_error(image, error) from None
+        return self.decide(animal, self.embedder.backend.run(animal.crop[None]))
+
+    def decide(self, animal: Animal, vectors: Floats) -> Result:
+        """The answer for an animal, from its embeddings in one or more frames."""
+        if is_blank(animal.crop):
+            return Result("uncertain", reason="the picture is blank")
+        result = self.judge().decide(vectors, clean_tag(animal.context.species), clean_tag(animal.context.viewpoint))
+        if result.status != "match" and result.candidates and result.candidates[0].similarity > _MAYBE_ENROLLED:
+            if self.gallery.owner(animal.picture.content_hash(), box_key(animal.box)) == result.candidates[0].identity:
+                return Result("match", 1.0, result.candidates)
+        return result
+
+    def judge(self) -> Judge:
+        """The decision rule for the gallery as it is now, whoever changed it last."""
+        with self.gallery.db.reading():  # which also keeps other threads out
+            meta = self.gallery.db.meta()
+            space.check(self.gallery, self.embedder, meta)
+            index = refresh(self._index, self.gallery.db, meta)
+            if self._judge is None or index is not self._index:
+                self._index, self._judge = index, Judge(index, self.embedder.info.calibration)
+            return self._judge
