@@ -1,0 +1,83 @@
+"""The student: uint8 crops to unit embeddings."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from edge_reid.models.backbone import Backbone
+from edge_reid.models.config import DaraConfig, NetworkConfig
+from edge_reid.models.dara import ExpertBank, Router
+from edge_reid.models.statistics import DegradationStatistics
+
+
+class Features(NamedTuple):
+    maps: tuple[Tensor, ...]
+    """The outputs of stage 4, stage 5 and the last convolution."""
+    pooled: Tensor
+    routing: Tensor | None
+
+
+class Network(nn.Module):
+    def __init__(self, config: NetworkConfig, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.config = replace(config, dara=None)
+        self.backbone = Backbone(config.backbone, pretrained=pretrained)
+        earlier = self.backbone.stage_channels[1:] if config.pool_stages else []
+        self.pooled_widths = [*earlier, self.backbone.feature_dim]
+        self.projection = nn.Linear(sum(self.pooled_widths), config.embedding_dim)
+        self.neck = nn.BatchNorm1d(config.embedding_dim)
+        self.neck.bias.requires_grad_(False)
+        nn.init.orthogonal_(self.projection.weight)
+        self.statistics: DegradationStatistics | None = None
+        self.router: Router | None = None
+        self.experts = nn.ModuleDict()
+        if config.dara:
+            self.retrofit(config.dara)
+        self.backbone.to(memory_format=torch.channels_last)
+
+    def retrofit(self, dara: DaraConfig) -> None:
+        """Add the experts and the router. Embeddings stay as they were until these are trained."""
+        self.config = replace(self.config, dara=dara)
+        stage3, stage4, stage5 = self.backbone.stage_channels
+        if dara.routed:
+            self.statistics = DegradationStatistics(*self.config.size)
+            self.router = Router(stage3, dara.experts, dara.top_k)
+        for name, channels, rank in (("stage4", stage4, dara.stage4_rank), ("stage5", stage5, dara.stage5_rank)):
+            if rank:
+                self.experts[name] = ExpertBank(channels, rank, dara.experts)
+        self.to(self.projection.weight.device)
+
+    def features(self, crops: Tensor) -> Features:
+        stage3 = self.backbone.stage3(crops)
+        routing = self._route(crops, stage3)
+        stage4 = self._repair("stage4", self.backbone.stage4(stage3), routing)
+        stage5 = self._repair("stage5", self.backbone.stage5(stage4), routing)
+        expanded = self.backbone.expansion(stage5)
+        maps = (stage4, stage5, expanded)
+        pooled = torch.cat([each.mean((2, 3)) for each in maps[-len(self.pooled_widths) :]], 1)
+        return Features(maps, pooled.float(), routing)
+
+    def _route(self, crops: Tensor, stage3: Tensor) -> Tensor | None:
+        if self.config.dara is None:
+            return None
+        if self.router is None or self.statistics is None:
+            experts = self.config.dara.experts
+            return torch.full((crops.shape[0], experts), 1 / experts, device=crops.device)
+        with torch.autocast(crops.device.type, enabled=False):
+            routing: Tensor = self.router(self.statistics(crops), stage3)
+        return routing
+
+    def _repair(self, stage: str, features: Tensor, routing: Tensor | None) -> Tensor:
+        return self.experts[stage](features, routing) if stage in self.experts else features
+
+    def head(self, pooled: Tensor) -> Tensor:
+        with torch.autocast(pooled.device.type, enabled=False):
+            vectors: Tensor = self.neck(self.projection(pooled))
+            # Scaled down first, so that the sum of squares stays inside FP16's range.
+            vectors = vectors / vectors.abs().amax(1, keepdim=True).clamp(min=1e-4)
+            return vectors / (vectors * vectors).sum(1, keepdim=True).sqrt().clamp(min=1e-4)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return self.head(self.features(crops).pooled)

@@ -1,0 +1,55 @@
+"""The projection in closed form: whiten what varies within an individual, and keep what varies most after that."""
+
+import math
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from edge_reid.arrays import Pixels
+from edge_reid.images import resize
+from edge_reid.models.network import Network
+from edge_reid.progress import track
+from edge_reid.train.data import TrainingSet
+from edge_reid.train.degradations import degrade
+from edge_reid.train.hardware import device_of, in_batches
+from edge_reid.train.recipe import Stage
+from edge_reid.train.views import mirrored
+
+
+def whitening(features: Tensor, labels: Tensor, widths: list[int], dim: int, shrinkage: float) -> Tensor:
+    """The (dim, features) matrix for centred features. Each block of `widths` columns gets an equal say."""
+    spreads = [block.var(0).sum().sqrt().expand(block.shape[1]) for block in features.split(widths, 1)]
+    scales = 1 / torch.cat(spreads).clamp(min=1e-6)
+    centred = (features - features.mean(0)) * scales
+    residuals = centred.clone()
+    for label in labels.unique():
+        residuals[labels == label] -= centred[labels == label].mean(0)
+    variances, axes = torch.linalg.eigh((residuals.T @ residuals).double() / len(residuals))
+    whiten = axes / (variances + shrinkage * variances.mean() + 1e-9).sqrt()
+    _, directions = torch.linalg.eigh(whiten.T @ (centred.T @ centred).double() @ whiten)
+    matrix: Tensor = (whiten @ directions[:, -dim:]).T.float() * scales
+    return matrix
+
+
+@torch.no_grad()
+def fit_head(network: Network, data: TrainingSet, stage: Stage, rng: Generator, *, progress: bool) -> None:
+    """Each epoch adds one view of each named photo. The first is the photo as it is."""
+    size, device = network.config.size, device_of(network)
+    passes = [(epoch, index) for epoch in range(math.ceil(stage.epochs)) for index in data.named]
+
+    def view(epoch: int, photo: Pixels) -> Pixels:
+        photo = mirrored(photo) if epoch % 2 else photo
+        return degrade(photo, size, rng) if epoch and rng.random() < stage.corrupted_share else resize(photo, size)
+
+    network.eval()
+    crops = (view(epoch, data[index]) for epoch, index in track(passes, "fit-head", len(passes), show=progress))
+    features = in_batches(lambda batch: network.features(batch).pooled, crops, device)
+    labels = torch.tensor([data.labels[index] for _, index in passes], device=device)
+    matrix = whitening(features, labels, network.pooled_widths, network.config.embedding_dim, stage.shrinkage)
+    network.projection.weight.copy_(matrix)
+    network.projection.bias.copy_(-matrix @ features.mean(0))
+    network.neck.reset_parameters()
+    # The neck is now the identity, and stays close to it if a later stage lets its statistics move.
+    network.neck.running_var = network.projection(features).var(0)
+    network.neck.weight.copy_((network.neck.running_var + network.neck.eps).sqrt())

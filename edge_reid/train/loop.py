@@ -1,0 +1,86 @@
+"""The one training loop."""
+
+import json
+import logging
+import math
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edge_reid.errors import ModelError
+from edge_reid.models.checkpoint import read_tensors, write_tensors
+from edge_reid.progress import track
+from edge_reid.train.hardware import fast_layers
+from edge_reid.train.objectives import Objective
+
+log = logging.getLogger(__name__)
+
+SAVE_EVERY_S = 30.0
+_WARM_UP_SHARE = 0.05
+_LARGEST_GRADIENT = 5.0
+
+
+def rate_factor(step: int, steps: int) -> float:
+    """A linear warm-up into a cosine."""
+    return min((step + 1) / (_WARM_UP_SHARE * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def optimise(objective: Objective, seed: tuple[int, ...], state_file: Path, *, progress: bool) -> None:
+    """Run a stage, or go on from `state_file`. A batch depends only on the seed and its step, so both end alike."""
+    stage = objective.stage
+    photos = len(objective.data.named) if stage.needs_names else len(objective.data)
+    steps = math.ceil(stage.epochs * photos / stage.batch_size)
+    trained = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+    groups = [
+        {"params": [p for name, p in trained.items() if ("backbone" in name) == in_backbone], "peak": peak}
+        for in_backbone, peak in ((True, stage.learning_rate), (False, stage.learning_rate * stage.head_rate_factor))
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=stage.weight_decay, fused=True)
+    first = _restore(objective, optimiser, state_file) if state_file.exists() else 0
+    objective.begin()
+    saved_at = time.monotonic()
+    with fast_layers(objective):
+        for step in track(range(first, steps), stage.kind, steps, show=progress, done=first):
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * rate_factor(step, steps)
+            loss = objective.loss(np.random.default_rng((*seed, step)))
+            if not loss.isfinite():
+                raise ModelError(f"the {stage.kind} stage diverged at step {step}: lower its learning_rate")
+            optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            torch.nn.utils.clip_grad_norm_(trained.values(), _LARGEST_GRADIENT)
+            optimiser.step()
+            if time.monotonic() - saved_at >= SAVE_EVERY_S:
+                _save(objective, optimiser, step + 1, state_file)
+                log.info("%s: step %d of %d, loss %.3f", stage.kind, step + 1, steps, loss.item())
+                saved_at = time.monotonic()
+    objective.network.eval()
+
+
+def _save(objective: Objective, optimiser: torch.optim.Optimizer, step: int, file: Path) -> None:
+    moments = {
+        f"{index}/{name}": value
+        for index, state in optimiser.state_dict()["state"].items()
+        for name, value in state.items()
+    }
+    write_tensors(objective.state_dict() | moments, json.dumps({"step": step}), file)
+
+
+def _restore(objective: Objective, optimiser: torch.optim.Optimizer, file: Path) -> int:
+    tensors, metadata = read_tensors(file)
+    objective.load_state_dict({name: value for name, value in tensors.items() if "/" not in name})
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+    for key in tensors.keys() - objective.state_dict().keys():
+        index, name = key.split("/")
+        # The fused optimiser needs its moments in the memory layout of their parameter.
+        value = tensors[key] if name == "step" else torch.empty_like(parameters[int(index)]).copy_(tensors[key])
+        moments[int(index)][name] = value
+    optimiser.load_state_dict({"state": moments, "param_groups": optimiser.state_dict()["param_groups"]})
+    step = int(json.loads(metadata)["step"])
+    log.info("Resuming at step %d", step)
+    return step

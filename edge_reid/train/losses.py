@@ -1,0 +1,49 @@
+"""The losses. Embeddings are of unit length."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+LOGIT_SCALE = 16.0
+LABEL_SMOOTHING = 0.1
+TRIPLET_MARGIN = 0.3
+
+
+def identity_loss(embeddings: Tensor, class_vectors: Tensor, labels: Tensor) -> Tensor:
+    logits = LOGIT_SCALE * embeddings @ functional.normalize(class_vectors).T
+    return functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
+
+
+def triplet_loss(embeddings: Tensor, labels: Tensor) -> Tensor:
+    """Each anchor against its farthest positive and its nearest negative."""
+    # The root has no gradient at zero, which is each anchor's distance to itself.
+    distances = (2 - 2 * embeddings @ embeddings.T).clamp(min=1e-6).sqrt()
+    same = labels[:, None] == labels
+    farthest = distances.masked_fill(~same, 0).amax(1)
+    nearest = distances.masked_fill(same, torch.inf).amin(1)
+    return (farthest - nearest + TRIPLET_MARGIN).relu().mean()
+
+
+def individual_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    return 1 - (student * teacher).sum(1).mean()
+
+
+def relation_loss(student: Tensor, teacher: Tensor, labels: Tensor, hard_pairs: int) -> Tensor:
+    """The squared gap in similarity, over each anchor's worst-kept positive and negative pairs."""
+    gaps = (student @ student.T - teacher @ teacher.T).square()
+    negatives = labels[:, None] != labels
+    positives = ~negatives & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    anchors = (positives.any(1) & negatives.any(1))[:, None]
+    count = min(hard_pairs, len(labels))
+    hardest = torch.cat(
+        [gaps.masked_fill(~(pairs & anchors), -1).topk(count).values for pairs in (positives, negatives)]
+    )
+    return hardest.clamp(min=0).sum() / (hardest >= 0).sum().clamp(min=1)
+
+
+def feature_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """The mean squared error, as a share of the teacher's variance within a channel."""
+    teacher = teacher.float()
+    others = [axis for axis in range(teacher.ndim) if axis != 1]
+    variance = (teacher - teacher.mean(others, keepdim=True)).square().mean()
+    return functional.mse_loss(student.float(), teacher) / (variance + 1e-6)

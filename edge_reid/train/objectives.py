@@ -1,0 +1,132 @@
+"""What a stage trains, on which batches, and with which losses."""
+
+import copy
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from edge_reid.arrays import Pixels
+from edge_reid.evaluation.corruptions import corrupt_at_random
+from edge_reid.images import resize
+from edge_reid.models.network import Network
+from edge_reid.train import losses
+from edge_reid.train.data import TrainingSet
+from edge_reid.train.degradations import degrade
+from edge_reid.train.hardware import device_of, in_batches, mixed_precision, to_batch
+from edge_reid.train.recipe import Stage
+from edge_reid.train.views import augmixed, mirrored, shifted, varied
+
+
+class Objective(nn.Module, ABC):
+    """Built on the network as the stage finds it, which is the teacher where there is one."""
+
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
+        super().__init__()
+        self.network, self.data, self.stage = network, data, stage
+        self.size, self.device = network.config.size, device_of(network)
+        network.eval().requires_grad_(True)
+        network.neck.bias.requires_grad_(False)
+
+    @abstractmethod
+    def loss(self, rng: Generator) -> Tensor:
+        """Draw a batch and return its loss."""
+
+    def begin(self) -> None:
+        self.network.train(self.stage.update_batchnorm)
+
+    def embed(self, crops: list[Pixels]) -> Tensor:
+        with mixed_precision(self.device):
+            embeddings: Tensor = self.network(to_batch(crops, self.device))
+        return embeddings
+
+
+class Supervised(Objective):
+    """Identity and triplet loss on batches of several individuals, with several photos of each."""
+
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
+        super().__init__(network, data, stage)
+        self.labels = torch.from_numpy(data.labels).to(self.device)
+        self.start = in_batches(network, (resize(data[index], self.size) for index in range(len(data))), self.device)
+        # Starting from each individual's mean spares the backbone the gradients of a random classifier.
+        self.class_vectors = nn.Parameter(torch.stack([self.start[group].mean(0) for group in data.groups]))
+
+    def draw(self, rng: Generator) -> tuple[Tensor, Tensor, list[Pixels]]:
+        """Which photos, whether each is mirrored, and their views."""
+        indices = self.data.draw_balanced(self.stage.identities, self.stage.photos_each, rng)
+        flips = rng.integers(2, size=len(indices))
+        photos = (mirrored(self.data[i]) if flip else self.data[i] for i, flip in zip(indices, flips, strict=True))
+        return torch.from_numpy(indices), torch.from_numpy(flips), [shifted(each, self.size, rng) for each in photos]
+
+    def corrupted(self, views: list[Pixels], rng: Generator) -> list[Pixels]:
+        return [corrupt_at_random(view, rng) if rng.random() < self.stage.corrupted_share else view for view in views]
+
+    def reid_loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        return losses.identity_loss(embeddings, self.class_vectors, labels) + losses.triplet_loss(embeddings, labels)
+
+
+class Finetune(Supervised):
+    """All weights. Std-FT; or AugMix-FT or Corrupt-FT, where the views are changed."""
+
+    def loss(self, rng: Generator) -> Tensor:
+        indices, _, views = self.draw(rng)
+        if self.stage.augmix:
+            views = [augmixed(view, rng) for view in views]
+        return self.reid_loss(self.embed(self.corrupted(views, rng)), self.labels[indices])
+
+
+class Retrofit(Supervised):
+    """DARA: only the experts and the router learn, from a clean and a corrupted view of each photo."""
+
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
+        super().__init__(network, data, stage)
+        # The teacher is frozen and sees the original, so each photo has just two targets, computed once.
+        flipped = (mirrored(resize(data[index], self.size)) for index in range(len(data)))
+        self.targets = torch.stack([self.start, in_batches(network, flipped, self.device)])
+        for frozen in (network.backbone, network.projection, network.neck, self.class_vectors):
+            frozen.requires_grad_(False)
+
+    def loss(self, rng: Generator) -> Tensor:
+        indices, flips, views = self.draw(rng)
+        labels, teacher = self.labels[indices], self.targets[flips, indices]
+        # One batch, so that BatchNorm sees the same mixture that its running statistics will hold.
+        clean, corrupted = self.embed(views + self.corrupted(views, rng)).chunk(2)
+        return (
+            self.reid_loss(clean, labels)
+            + self.reid_loss(corrupted, labels)
+            + self.stage.individual_weight * losses.individual_loss(corrupted, teacher)
+            + self.stage.relation_weight * losses.relation_loss(corrupted, teacher, labels, self.stage.hard_pairs)
+        )
+
+
+class Distil(Objective):
+    """With no labels: from a degraded view, reproduce the teacher's feature maps of the clean one."""
+
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
+        super().__init__(network, data, stage)
+        self.teacher = copy.deepcopy(network).requires_grad_(False)
+        network.projection.requires_grad_(False)
+        network.neck.requires_grad_(False)
+
+    def begin(self) -> None:
+        super().begin()
+        self.network.neck.eval()
+
+    def loss(self, rng: Generator) -> Tensor:
+        views = [varied(self.data[index], rng) for index in self.data.draw(self.stage.batch_size, rng)]
+        clean = [resize(view, self.size) for view in views]
+        shown = list(clean)
+        for index in np.flatnonzero(rng.random(len(views)) < self.stage.corrupted_share):
+            shown[index] = degrade(views[index], self.size, rng)
+        with mixed_precision(self.device):
+            teacher = self.teacher.features(to_batch(clean, self.device))
+            student = self.network.features(to_batch(shown, self.device))
+        pairs = zip((*student.maps, student.pooled), (*teacher.maps, teacher.pooled), strict=True)
+        dense = torch.stack([losses.feature_loss(*pair) for pair in pairs]).sum()
+        embeddings = self.network.head(student.pooled), self.teacher.head(teacher.pooled)
+        return dense + self.stage.individual_weight * losses.individual_loss(*embeddings)
+
+
+OBJECTIVES: dict[str, type[Objective]] = {"finetune": Finetune, "retrofit": Retrofit, "distil": Distil}

@@ -1,0 +1,132 @@
+"""The train command: a recipe's stages in order, in a folder from which a killed run goes on."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_reid import __version__
+from edge_reid.errors import InputError
+from edge_reid.export.calibration import measure_ranges
+from edge_reid.export.costs import count_costs
+from edge_reid.export.graph import simplify
+from edge_reid.export.trace import trace
+from edge_reid.files import PathLike, staged
+from edge_reid.formats import read_photos
+from edge_reid.gallery.decision import CALIBRATION
+from edge_reid.models import checkpoint
+from edge_reid.models.inference import choose_device
+from edge_reid.models.network import Network
+from edge_reid.train.data import TrainingSet
+from edge_reid.train.hardware import keep_freed_memory
+from edge_reid.train.recipe import Recipe, choose_recipe
+from edge_reid.train.stages import new_network, reference_crops, run_stage
+from edge_reid.train.start import load_start
+from edge_reid.train.validation import Validation, hold_out, validate
+
+log = logging.getLogger(__name__)
+
+# Random crops keep about half of a side, so photos are held at this many times the input.
+_HELD_SCALE = 2
+
+
+@dataclass(frozen=True)
+class Trained:
+    path: Path
+    photos: int
+    individuals: int
+    errors: list[str]
+    """Photos that could not be read, and were left out."""
+    validation: Validation | None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    data: PathLike,
+    out: PathLike,
+    recipe: str | None = None,
+    *,
+    config: PathLike | None = None,
+    from_model: PathLike | None = None,
+    epochs: float | None = None,
+    holdout: float | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+) -> Trained:
+    """Write `out/model.safetensors`. The same call again goes on from where a killed one stopped."""
+    plan = choose_recipe(recipe, config, epochs, holdout)
+    if not 0 <= seed < 2**32:
+        raise InputError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
+    if plan.needs_start and from_model is None:
+        raise InputError(f"the {plan.name} recipe changes an existing model: give --from a checkpoint, or 'builtin'")
+    processor = choose_device(device, threads)
+    start, start_info = load_start(from_model) if from_model is not None else (None, None)
+    needs_names = any(stage.needs_names for stage in plan.stages)
+    kept, held = hold_out(read_photos(data, named=needs_names).photos, plan.holdout, seed)
+    photos = TrainingSet(kept, _HELD_SCALE * max((start.config if start else plan.network).size), progress=progress)
+    if needs_names and (len(photos.names) < 2 or len(photos.named) == len(photos.names)):
+        raise InputError("training needs at least two individuals, and more than one photo of some of them")
+    provenance = {
+        "recipe": asdict(plan),
+        "seed": seed,
+        "started_from": start_info.embedding_space if start_info else plan.network.backbone,
+        "data": {"photos": len(photos), "individuals": len(photos.names), "sha256": photos.fingerprint},
+    }
+    folder = Path(out)
+    _claim(folder, provenance)
+    model = folder / "model.safetensors"
+    if model.exists():
+        log.info("This run has already finished")
+    else:
+        keep_freed_memory()
+        finished = [number for number in range(len(plan.stages)) if _stage_file(folder, plan, number).exists()]
+        if finished:
+            start, _ = checkpoint.load(_stage_file(folder, plan, finished[-1]))
+        network = start.to(processor) if start else new_network(plan, photos, seed, processor)
+        for number in range(finished[-1] + 1 if finished else 0, len(plan.stages)):
+            log.info("Stage %d of %d: %s", number + 1, len(plan.stages), plan.stages[number].kind)
+            state = folder / f"stage-{number + 1}.resume"
+            run_stage(network, plan, number, photos, seed, state, progress=progress)
+            checkpoint.save(network, checkpoint.describe(network), _stage_file(folder, plan, number))
+            state.unlink(missing_ok=True)
+        _finish(network, photos, provenance, model)
+    errors = [f"{photo.path}: {cause}" for photo, cause in photos.failures]
+    return Trained(model, len(photos), len(photos.names), errors, validate(model, held, device) if held else None)
+
+
+def _stage_file(folder: Path, plan: Recipe, number: int) -> Path:
+    return folder / f"stage-{number + 1}-{plan.stages[number].kind}.safetensors"
+
+
+def _claim(folder: Path, provenance: dict[str, Any]) -> None:
+    """A folder belongs to one run, so that no other overwrites its model or resumes from its state."""
+    record, text = folder / "run.json", json.dumps(provenance, indent=2)
+    if folder.is_file():
+        raise InputError(f"{folder} is a file: --out names a folder for the run")
+    if any(folder.glob("*.safetensors")) or any(folder.glob("*.resume")):
+        if not record.exists() or record.read_text() != text:
+            raise InputError(f"{folder} holds a run with other photos, settings or seed: choose another --out")
+        return
+    with staged(record) as draft:
+        draft.write_text(text)
+
+
+def _finish(network: Network, photos: TrainingSet, provenance: dict[str, Any], path: Path) -> None:
+    log.info("Measuring activation ranges for INT8")
+    crops = reference_crops(photos, network.config.size, np.random.default_rng(provenance["seed"]))
+    graph = simplify(trace(network))
+    info = replace(
+        checkpoint.describe(network),
+        activation_ranges=measure_ranges(graph, crops),
+        costs=count_costs(graph),
+        calibration=CALIBRATION,
+        provenance=provenance | {"edge_reid": __version__},
+    )
+    checkpoint.save(network, info, path)

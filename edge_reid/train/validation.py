@@ -1,0 +1,59 @@
+"""Figures on individuals that training never saw."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge_reid.evaluation.metrics import score
+from edge_reid.evaluation.protocol import embed_photos
+from edge_reid.formats import Photo
+from edge_reid.runtime.embedder import Embedder
+
+log = logging.getLogger(__name__)
+
+# With fewer, a figure would say little, and the photos are worth more to training.
+_FEWEST_HELD = 3
+_TRIALS = 3
+
+
+@dataclass(frozen=True)
+class Figures:
+    clean_map: float
+    corrupted_map: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Each held-out photo is a query against the others."""
+
+    individuals: int
+    photos: int
+    trained: Figures
+    builtin: Figures
+
+
+def hold_out(photos: Sequence[Photo], share: float, seed: int) -> tuple[list[Photo], list[Photo]]:
+    counts = Counter(photo.identity for photo in photos if photo.identity)
+    eligible = sorted(name for name, count in counts.items() if count > 1)
+    held = {eligible[i] for i in np.random.default_rng(seed).permutation(len(eligible))[: int(share * len(eligible))]}
+    if share and len(held) < _FEWEST_HELD:
+        log.info("There are too few individuals to hold some out, so there will be no validation figures")
+        held = set()
+    return [p for p in photos if p.identity not in held], [p for p in photos if p.identity in held]
+
+
+def validate(model: Path, held: Sequence[Photo], device: str | None) -> Validation:
+    def figures(embedder: Embedder) -> Figures:
+        found = embed_photos(embedder, held, "seen", _TRIALS)
+        clean, *corrupted = (
+            score(queries, found.names, found.clean, found.names, same_photos=True).mAP
+            for queries in (found.clean, *found.trials)
+        )
+        return Figures(clean, float(np.mean(corrupted)))
+
+    individuals = len({photo.identity for photo in held})
+    return Validation(individuals, len(held), figures(Embedder(model, device=device)), figures(Embedder()))
