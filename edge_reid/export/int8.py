@@ -1,0 +1,88 @@
+"""Post-training INT8, as QuantizeLinear and DequantizeLinear pairs that all three targets fuse.
+
+Only the backbone and the projection are quantised. The statistics, router, experts and the final
+normalisation stay in FP32.
+"""
+
+import numpy as np
+from onnx import ModelProto
+
+from edge_reid.arrays import Floats, Pixels
+from edge_reid.errors import ExportError
+from edge_reid.export.graph import Editor, Layer
+from edge_reid.export.rounding import input_moments, round_weights
+from edge_reid.runtime.graph_io import INPUT, PIXEL_CENTRE, PIXEL_SCALE
+
+Ranges = dict[str, list[float]]
+"""The lowest and highest value to represent, for each of `quantised_tensors`."""
+
+# Without VNNI, x86 adds two uint8 x int8 products in 16 bits, and 2 * 255 * 64 is the most that fits.
+# Depthwise kernels widen first, so they keep the full range.
+_X86_SAFE_WEIGHT = 64
+_LARGEST_BIAS = 2**30
+
+
+def quantised_tensors(layers: list[Layer]) -> dict[str, str]:
+    """The activations to quantise: a name that lasts across exports, and the tensor's name in this graph."""
+    keys = {layer.node.input[0]: f"{layer.name}:input" for layer in layers[1:]}
+    keys |= {layer.output: f"{layer.name}:output" for layer in layers[:-1]}
+    return {key: tensor for tensor, key in keys.items()}
+
+
+def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool = False) -> ModelProto:
+    """Activations become uint8, or with `symmetric` the int8 with no zero point that TensorRT needs.
+
+    The crops guide the rounding of the weights.
+    """
+    editor = Editor(model)
+    tensors = quantised_tensors(editor.layers)
+    if tensors.keys() - ranges.keys():
+        raise ExportError("the model holds no activation ranges for INT8: pass --samples with some photos")
+    stem = editor.layers[0]
+    scales, moments = {stem.name: PIXEL_SCALE}, input_moments(model, crops)
+    if symmetric:
+        _quantise_activation(editor, stem.node.input[0], PIXEL_SCALE, np.int8(0))
+    else:
+        _feed_pixels_directly(editor, stem)
+    for key, tensor in tensors.items():
+        low, high = min(ranges[key][0], 0), max(ranges[key][1], 1e-3)
+        scale = max(-low, high) / 127 if symmetric else (high - low) / 255
+        scales |= {layer.name: scale for layer in editor.layers if layer.node.input[0] == tensor}
+        _quantise_activation(editor, tensor, scale, np.int8(0) if symmetric else np.uint8(round(-low / scale)))
+    for layer in editor.layers:
+        largest = 127 if symmetric or layer.is_depthwise else _X86_SAFE_WEIGHT
+        _quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
+    return editor.finish()
+
+
+def _parameters(editor: Editor, name: str, scale: object, zero_point: object) -> list[str]:
+    return [
+        editor.constant(f"{name}.scale", np.asarray(scale, np.float32)),
+        editor.constant(f"{name}.zero_point", np.asarray(zero_point)),
+    ]
+
+
+def _feed_pixels_directly(editor: Editor, stem: Layer) -> None:
+    """The crop is already the stem's quantised input, so it is never converted to floats."""
+    parameters = _parameters(editor, "pixels", PIXEL_SCALE, np.uint8(PIXEL_CENTRE))
+    # In the other order, OpenVINO transposes for real and then runs the stem in FP32.
+    restored = editor.add("DequantizeLinear", [INPUT, *parameters], "pixels.restored")
+    stem.node.input[0] = editor.add("Transpose", [restored], "pixels.planes", perm=[0, 3, 1, 2])
+
+
+def _quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: np.int8 | np.uint8) -> None:
+    parameters = _parameters(editor, tensor, scale, zero_point)
+    quantised = editor.add("QuantizeLinear", [tensor, *parameters], f"{tensor}.quantised")
+    editor.redirect(tensor, editor.add("DequantizeLinear", [quantised, *parameters], f"{tensor}.restored"))
+
+
+def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> None:
+    name = layer.node.input[1]
+    weights, bias = editor.read(name), editor.read(layer.node.input[2])
+    rows = weights.reshape(len(weights), -1)
+    # A dead channel has a tiny scale, at which its bias would overflow the 32-bit accumulator.
+    scales = np.maximum(abs(rows).max(axis=1) / largest, abs(bias) / (input_scale * _LARGEST_BIAS) + 1e-10)
+    levels = round_weights(rows / scales[:, None], moments, largest).reshape(weights.shape)
+    parameters = _parameters(editor, name, scales, np.zeros(len(scales), np.int8))
+    stored = editor.constant(f"{name}.quantised", levels)
+    layer.node.input[1] = editor.add("DequantizeLinear", [stored, *parameters], name + ".restored", axis=0)

@@ -1,0 +1,65 @@
+"""What an export starts from: a float graph, and a way to get the answers that it must reproduce."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import ModelProto, TensorProto
+
+from edge_reid import extras
+from edge_reid.arrays import Floats, Pixels
+from edge_reid.errors import ExportError, ModelError
+from edge_reid.export.graph import Editor, simplify
+from edge_reid.runtime.backends import load_backend
+from edge_reid.runtime.model_info import METADATA_KEY, ModelInfo
+
+HALF_SUFFIX = ".fp16"
+
+
+@dataclass(frozen=True)
+class Source:
+    graph: ModelProto
+    info: ModelInfo
+    embed: Callable[[Pixels], Floats]
+
+
+def read_onnx(path: Path) -> tuple[ModelProto, ModelInfo]:
+    try:
+        model = onnx.load_model_from_string(path.read_bytes())
+    except Exception:  # protobuf's errors differ between its implementations
+        raise ModelError(f"{path} is truncated or is not an ONNX model") from None
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    return model, ModelInfo.from_json(metadata.get(METADATA_KEY), path)
+
+
+def with_info(model: ModelProto, info: ModelInfo) -> ModelProto:
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
+    return model
+
+
+def load_source(path: Path, threads: int | None = None) -> Source:
+    if path.suffix.lower() == ".safetensors":
+        extras.require("train", "Exporting a checkpoint")
+        from edge_reid.export.trace import trace
+        from edge_reid.models import checkpoint
+
+        network, info = checkpoint.load(path)
+        return Source(simplify(trace(network)), info, load_backend(path, "torch", "cpu", threads).run)
+    if path.suffix.lower() != ".onnx":
+        raise ExportError(f"{path} cannot be exported: give a .safetensors checkpoint or an FP32 .onnx file")
+    model, info = read_onnx(path)
+    if info.precision != "fp32":
+        raise ExportError(f"{path} is {info.precision.upper()}: export from its checkpoint, or from an FP32 .onnx file")
+    return Source(simplify(model), info, load_backend(path, "onnxruntime", "cpu", threads).run)
+
+
+def to_master(traced: ModelProto) -> ModelProto:
+    """Halve an unfolded graph by storing its weights as FP16. It still computes in FP32."""
+    editor = Editor(traced)
+    for layer in editor.layers:
+        name = layer.node.input[1]
+        stored = editor.constant(name + HALF_SUFFIX, editor.take(name).astype(np.float16))
+        editor.add("Cast", [stored], name, to=TensorProto.FLOAT)
+    return editor.finish()

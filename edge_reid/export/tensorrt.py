@@ -1,0 +1,79 @@
+"""One builder for TensorRT 10, 11 and TensorRT-RTX."""
+
+import base64
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from onnx import ModelProto, TensorProto
+
+from edge_reid.errors import ExportError
+from edge_reid.evaluation.synthetic import varied_crops
+from edge_reid.export.graph import Editor
+from edge_reid.export.source import Source
+from edge_reid.files import sha256_of
+from edge_reid.images.crop import to_jpeg
+from edge_reid.runtime.backends import nvidia
+from edge_reid.runtime.backends.base import DeviceError
+from edge_reid.runtime.backends.tensorrt import metadata_path, reference_crops
+from edge_reid.runtime.graph_io import INPUT
+from edge_reid.runtime.model_info import ModelInfo
+
+_REFERENCES = 6
+_LEAST_COSINE = {"fp32": 0.999, "fp16": 0.98, "int8": 0.9}
+
+
+def gpu_name() -> str | None:
+    try:
+        return nvidia.Gpu().name
+    except DeviceError:
+        return None
+
+
+def cast_first(graph: ModelProto) -> ModelProto:
+    """TensorRT can do nothing with uint8 but cast it."""
+    editor = Editor(graph)
+    floats = editor.add("Cast", [INPUT], "crops.float", to=TensorProto.FLOAT)
+    editor.redirect(INPUT, floats, lambda node: node.op_type not in ("Cast", "Shape"))
+    return editor.finish()
+
+
+def write_engine(graph: ModelProto, info: ModelInfo, source: Source, max_batch: int, path: Path) -> None:
+    trt = nvidia.load_tensorrt()
+    gpu = gpu_name()
+    path.write_bytes(_build(trt, cast_first(graph), info.input_size, max_batch, has_gpu=gpu is not None))
+    # Generated, so that no photo of the user's travels with the engine.
+    drawn = varied_crops(info.input_size, _REFERENCES)
+    encoded = [base64.b64encode(to_jpeg(crop)).decode() for crop in drawn]
+    engine = {
+        "edition": trt.__name__,
+        "version": trt.__version__,
+        "gpu": gpu,
+        "max_batch": max_batch,
+        "reference_crops": encoded,
+        "reference_vectors": source.embed(reference_crops(encoded, info.input_size)).astype(float).round(6).tolist(),
+        "least_cosine": _LEAST_COSINE[info.precision],
+    }
+    metadata_path(path).write_text(replace(info, engine=engine, payload_sha256=sha256_of(path)).to_json())
+
+
+def _build(trt: Any, graph: ModelProto, size: tuple[int, int], max_batch: int, *, has_gpu: bool) -> bytes:
+    if trt.__name__ == "tensorrt" and not has_gpu:
+        raise ExportError("TensorRT builds only where it finds a GPU and cuda-bindings: run this on the device")
+    logger = nvidia.recording_logger(trt)
+    builder = trt.Builder(logger)
+    # The graph's own types set the precision: TensorRT 11 has no flags for it.
+    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    parser = trt.OnnxParser(network, logger)
+    if not parser.parse(graph.SerializeToString()):
+        raise ExportError(f"TensorRT refuses the graph: {parser.get_error(0)}")
+    profile = builder.create_optimization_profile()
+    profile.set_shape(INPUT, (1, *size, 3), (1, *size, 3), (max_batch, *size, 3))
+    config = builder.create_builder_config()
+    config.add_optimization_profile(profile)
+    # TF32 is on by default, and would give the FP32 parts only FP16's ten bits.
+    config.clear_flag(trt.BuilderFlag.TF32)
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
+        raise ExportError(f"TensorRT could not build the engine: {'; '.join(logger.errors) or 'it gave no reason'}")
+    return bytes(plan)

@@ -1,0 +1,114 @@
+"""Comparing a written file with its source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from onnx import ModelProto
+
+from edge_reid.arrays import Floats, Pixels
+from edge_reid.errors import ExportError
+from edge_reid.evaluation.metrics import score
+from edge_reid.export.graph import probe
+from edge_reid.export.samples import Samples
+from edge_reid.export.source import Source
+from edge_reid.runtime.backends.base import Backend
+
+_SINGLY = 8
+# Swapping two neighbours that the source itself can hardly tell apart is no disagreement.
+_TIE = 0.02
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    mean_cosine: float
+    least_cosine: float
+    neighbour_agreement: float
+    routing_agreement: float
+    map_loss: float
+
+
+TOLERANCES = {
+    "fp32": Tolerance(0.9999, 0.99, 0.99, 0.98, 0.2),
+    "fp16": Tolerance(0.999, 0.97, 0.98, 0.95, 1.0),
+    "int8": Tolerance(0.96, 0.75, 0.90, 0.80, 3.0),
+}
+
+
+@dataclass(frozen=True)
+class Verification:
+    backend: str
+    crops: int
+    generated: bool
+    """Whether the crops were drawn, for want of photos."""
+    mean_cosine: float
+    least_cosine: float
+    neighbour_agreement: float
+    routing_agreement: float | None
+    source_map: float | None
+    exported_map: float | None
+
+    def check(self, precision: str) -> None:
+        allowed = TOLERANCES[precision]
+        faults = [
+            f"{name.replace('_', ' ')} is {value:.4f}, below {getattr(allowed, name)}"
+            for name in ("mean_cosine", "least_cosine", "neighbour_agreement", "routing_agreement")
+            if (value := getattr(self, name)) is not None and value < getattr(allowed, name)
+        ]
+        if self.source_map is not None and self.exported_map is not None:
+            if self.source_map - self.exported_map > allowed.map_loss:
+                faults.append(f"mAP fell from {self.source_map:.1f} to {self.exported_map:.1f}")
+        if faults:
+            advice = ". Recalibrate with --samples, or use fp16" if precision == "int8" else ""
+            raise ExportError(
+                f"on {self.backend}, the {precision.upper()} export does not agree with its source, "
+                f"so no file was written: {'; '.join(faults)}{advice}"
+            )
+
+
+def verify(source: Source, exported: Backend, converted: ModelProto, samples: Samples) -> Verification:
+    """Routing is not an output of the file, so it is read from `converted`, the graph that the file was made from."""
+    crops = samples.crops
+    expected, found = source.embed(crops), exported.run(crops)
+    singly = np.linspace(0, len(crops) - 1, _SINGLY).astype(int)
+    alone = np.concatenate([exported.run(crops[index, None]) for index in singly])
+    cosines = np.concatenate([(expected * found).sum(1), (expected[singly] * alone).sum(1)])
+    if abs(np.linalg.norm(found, axis=1) - 1).max() > 0.01:
+        raise ExportError("the export's embeddings are not of unit length, so no file was written")
+    return Verification(
+        exported.name,
+        len(crops),
+        samples.generated,
+        float(cosines.mean()),
+        float(cosines.min()),
+        _neighbour_agreement(expected, found),
+        _routing_agreement(source.graph, converted, crops),
+        _map(expected, samples.names),
+        _map(found, samples.names),
+    )
+
+
+def _neighbour_agreement(expected: Floats, found: Floats) -> float:
+    """The share of crops whose nearest other clean crop is the same in both."""
+    clean = len(expected) // 2
+    itself = np.tile(np.eye(clean, dtype=bool), (2, 1))
+    before, after = (np.where(itself, -2, vectors @ vectors[:clean].T) for vectors in (expected, found))
+    return float((before[np.arange(len(before)), after.argmax(1)] >= before.max(1) - _TIE).mean())
+
+
+def _routing_agreement(source: ModelProto, converted: ModelProto, crops: Pixels) -> float | None:
+    """The share of crops that are sent to the same experts in both."""
+    routing = [node.output[0] for node in source.graph.node if node.op_type == "Softmax"]
+    if not routing:
+        return None
+    before, after = (
+        np.concatenate([each[0] for each in probe(graph, routing, crops)]) for graph in (source, converted)
+    )
+    return float(((before > 0.01) == (after > 0.01)).all(1).mean())
+
+
+def _map(vectors: Floats, names: list[str] | None) -> float | None:
+    """The mean over clean and degraded queries, each against the other clean crops."""
+    if names is None:
+        return None
+    clean, degraded = np.split(vectors, 2)
+    return float(np.mean([score(each, names, clean, names, same_photos=True).mAP for each in (clean, degraded)]))

@@ -1,0 +1,141 @@
+"""Real engines are built with TensorRT-RTX, which needs no GPU. They run against a fake device."""
+
+import ctypes
+import json
+import sys
+from enum import IntEnum
+from importlib import import_module
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from edge_reid import Embedder
+from edge_reid.errors import ModelError
+from edge_reid.export import export
+from edge_reid.export.tensorrt import gpu_name
+from edge_reid.runtime.backends import nvidia
+from tests.helpers import shot
+
+trt = pytest.importorskip("tensorrt_rtx", reason="needs the trt-rtx extra")
+driver = import_module("cuda.bindings.driver")
+IMAGES = [shot(number) for number in range(5)]
+
+
+@pytest.fixture(scope="module")
+def engines(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engines")
+    return {each: export(None, "trt", each, out=folder, max_batch=4) for each in ("fp32", "fp16", "int8")}
+
+
+def test_the_builtin_model_builds_in_all_three_precisions(engines):
+    sizes = [each.path.stat().st_size for each in engines.values()]
+    assert sizes[0] > max(sizes[1:]) and min(sizes) > 2e6
+    assert all(each.verified == (gpu_name() is not None) and each.verifications for each in engines.values())
+    assert sorted(file.suffix for file in engines["fp32"].path.parent.iterdir()) == [".engine"] * 3 + [".json"] * 3
+
+
+@pytest.mark.skipif(gpu_name() is not None, reason="needs a machine with no GPU")
+def test_without_a_gpu_loading_is_a_clear_error(engines):
+    with pytest.raises(ModelError, match="no NVIDIA GPU"):
+        Embedder(engines["fp32"])
+
+
+Status = IntEnum("Status", {"CUDA_SUCCESS": 0})
+
+
+class FakeDevice:
+    """Device memory is host memory, and nothing on the stream happens until it is synchronised."""
+
+    CUstream_flags = driver.CUstream_flags
+
+    def __init__(self, network):
+        self.network, self.memory, self.queue, self.tensors, self.batches = network, {}, [], {}, []
+        self.loads = True
+
+    def __getattr__(self, name):
+        # The real bindings are Cython, and state each signature in the first line of its docstring.
+        count = getattr(driver, name).__doc__.splitlines()[0].count(",") + 1
+
+        def call(*arguments):
+            assert len(arguments) == count, name
+            return Status.CUDA_SUCCESS, self.answer(name, *arguments)
+
+        return call
+
+    def answer(self, name, *arguments):
+        if name in ("cuMemAlloc", "cuMemAllocHost"):
+            block = ctypes.create_string_buffer(arguments[0])
+            self.memory[ctypes.addressof(block)] = block
+            return ctypes.addressof(block)
+        if name in ("cuMemFree", "cuMemFreeHost"):
+            del self.memory[arguments[0]]
+        elif name.startswith("cuMemcpy"):
+            self.queue.append(lambda: ctypes.memmove(*arguments[:3]))
+        elif name == "cuStreamSynchronize":
+            while self.queue:
+                self.queue.pop(0)()
+        return {"cuDeviceGetName": b"Fake GPU\0\0", "cuStreamCreate": 7}.get(name, 1)
+
+    def runtime(self, logger):
+        assert isinstance(logger, trt.ILogger)
+        context, engine, runtime = (mock.create_autospec(each, instance=True) for each in self.real_classes)
+        context.set_tensor_address.side_effect = self.tensors.__setitem__
+        context.set_input_shape.side_effect = lambda name, shape: self.batches.append(shape) or shape[0] <= 4
+        context.execute_async_v3.side_effect = lambda stream: self.queue.append(self.execute) or stream == 7
+        engine.create_execution_context.return_value = context
+        runtime.deserialize_cuda_engine.return_value = engine if self.loads else None
+        return runtime
+
+    real_classes = trt.IExecutionContext, trt.ICudaEngine, trt.Runtime
+
+    def execute(self):
+        shape = self.batches[-1]
+        vectors = self.network(
+            np.frombuffer(self.memory[self.tensors["crops"]], np.uint8, np.prod(shape)).reshape(shape)
+        )
+        ctypes.memmove(self.tensors["embeddings"], vectors.ctypes.data, vectors.nbytes)
+
+
+@pytest.fixture
+def device(monkeypatch, float_embedder):
+    fake = FakeDevice(float_embedder.backend.run)
+    monkeypatch.setitem(sys.modules, "cuda.bindings.driver", fake)
+    fake.trt = SimpleNamespace(ILogger=trt.ILogger, Runtime=fake.runtime, __version__=trt.__version__)
+    monkeypatch.setattr(nvidia, "load_tensorrt", lambda edition: fake.trt)
+    return fake
+
+
+def test_buffers_are_reused_large_batches_split_and_all_is_freed(engines, device, float_embedder):
+    embedder = Embedder(engines["fp32"])
+    allocated = set(device.memory)
+    assert np.allclose(embedder.embed(IMAGES), float_embedder.embed(IMAGES), atol=1e-5)
+    assert [shape[0] for shape in device.batches[-2:]] == [4, 1] and set(device.memory) == allocated
+    del embedder
+    assert not device.memory
+
+
+@pytest.mark.parametrize("only_above_batch_1", [False, True])
+def test_an_engine_that_is_wrong_fails_its_own_check(only_above_batch_1, engines, device, float_embedder):
+    run = float_embedder.backend.run
+    device.network = lambda crops: run(crops if only_above_batch_1 and len(crops) == 1 else 255 - crops)
+    with pytest.raises(ModelError, match="wrong embeddings on this GPU"):
+        Embedder(engines["int8"])
+
+
+@pytest.mark.parametrize(
+    ("built", "cause"),
+    [({"version": "10.3.0"}, "built by TensorRT 10.3.0"), ({"gpu": "Orin"}, "for the Orin, and this is the Fake GPU")],
+)
+def test_an_engine_for_another_version_or_gpu_says_so(built, cause, engines, device, tmp_path):
+    source = engines["int8"].path
+    metadata = json.loads(source.with_suffix(".json").read_text())
+    (tmp_path / "m.json").write_text(json.dumps(metadata | {"engine": metadata["engine"] | built}))
+    (tmp_path / "m.engine").write_bytes(source.read_bytes())
+    device.loads = False
+    with pytest.raises(ModelError, match=cause):
+        Embedder(tmp_path / "m.engine")
+    (tmp_path / "m.engine").write_bytes(source.read_bytes()[:-1])
+    with pytest.raises(ModelError, match="truncated"):
+        Embedder(tmp_path / "m.engine")
