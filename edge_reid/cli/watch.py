@@ -1,0 +1,37 @@
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+import edge_reid
+from edge_reid.cli import options
+
+
+def command(
+    folder: Annotated[Path, Argument(help="The folder that the camera writes to.")],
+    gallery: Annotated[Path, Option(help="The gallery file, which also keeps the sightings.")],
+    model: options.Model = None,
+    detector: options.Detector = None,
+    threshold: options.Threshold = None,
+    burst_gap: options.BurstGap = 5.0,
+    settle: Annotated[float, Option(help="Seconds for which a file must be unchanged.")] = 2.0,
+    once: Annotated[bool, Option("--once", help="Stop when no file is waiting.")] = False,
+    format: Annotated[str, Option(help="jsonl, csv or table.")] = "jsonl",
+    backend: options.Backend = "auto",
+    device: options.Device = None,
+    threads: options.Threads = None,
+) -> None:
+    """Name frames as a camera writes them, each once, and log the sightings."""
+    arguments = {name: value for name, value in locals().items() if name != "format"}
+    from edge_reid.formats.sighting import WRITERS
+
+    if format not in WRITERS:
+        raise BadParameter(f"the format must be one of {', '.join(WRITERS)}")
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # From a thread, because a handler that sets an event can deadlock with the wait that it interrupts.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    WRITERS[format](edge_reid.watch(**arguments, stop=stop), sys.stdout)

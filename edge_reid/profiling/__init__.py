@@ -1,0 +1,1 @@
+"""What a model costs: operations, latency, cold start and memory."""

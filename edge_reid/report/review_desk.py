@@ -1,0 +1,60 @@
+"""What the review page shows and changes."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from edge_reid.arrays import Floats
+from edge_reid.errors import RefusedError
+from edge_reid.gallery import sightings, space
+from edge_reid.runtime.identifier import Identifier
+
+_PHOTOS_A_CANDIDATE = 4
+
+
+class Desk:
+    def __init__(self, reid: Identifier) -> None:
+        self.reid, self.gallery = reid, reid.gallery
+
+    def queue(self, place: int) -> dict[str, Any]:
+        """One waiting sighting, judged against the gallery as it is now, so an animal just named is a candidate."""
+        with self.gallery.db.reading():
+            waiting = sightings.waiting(self.gallery)
+            if not waiting:
+                return {"waiting": 0}
+            place %= waiting
+            (sighting,) = sightings.to_review(self.gallery, place, 1)
+            vector = self._embed(sighting.id)
+            result = self.reid.judge().decide(vector, sighting.species, sighting.viewpoint)
+            candidates = [asdict(each) | {"photos": self._nearest(each.identity, vector)} for each in result.candidates]
+        answer = asdict(sighting) | asdict(result) | {"candidates": candidates}
+        return {"waiting": waiting, "place": place, "sighting": answer}
+
+    def individuals(self) -> list[dict[str, Any]]:
+        sql = "SELECT individual, id, min(number) FROM photos GROUP BY individual"
+        covers = {row["individual"]: row["id"] for row in self.gallery.db.rows(sql)}
+        return [asdict(each) | {"cover": covers.get(each.id)} for each in self.gallery.individuals()]
+
+    def individual(self, individual_id: str) -> dict[str, Any]:
+        name = self.gallery.db.value("SELECT name FROM individuals WHERE id = ?", individual_id)
+        if name is None:
+            raise RefusedError("that individual is no longer in the gallery")
+        photos, seen = self.gallery.photos(name), sightings.of_individual(self.gallery, name)
+        return {"name": name, "photos": [asdict(each) for each in photos], "sightings": [asdict(each) for each in seen]}
+
+    def give_name(self, sighting_id: str, name: str) -> None:
+        vector = self._embed(sighting_id)[0]
+        with self.gallery.db.writing():
+            space.check(self.gallery, self.reid.embedder)
+            sightings.give_name(self.gallery, sighting_id, name, vector)
+
+    def _embed(self, sighting_id: str) -> Floats:
+        return self.reid.embedder.embed(sightings.crop(self.gallery, sighting_id))
+
+    def _nearest(self, name: str, vector: Floats) -> list[str]:
+        index = self.reid.judge().index
+        own = np.flatnonzero(index.labels == index.names.index(name))
+        order = np.argsort(-index.vectors[own] @ index.project(vector)[0])[:_PHOTOS_A_CANDIDATE]
+        sql = "SELECT id FROM photos WHERE number = ?"
+        return [self.gallery.db.value(sql, number) for number in index.numbers[own[order]].tolist()]
