@@ -51,7 +51,9 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
         _quantise_activation(editor, tensor, scale, np.int8(0) if symmetric else np.uint8(round(-low / scale)))
     for layer in editor.layers:
         largest = 127 if symmetric or layer.is_depthwise else _X86_SAFE_WEIGHT
-        _quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
+        weight_scales = _quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
+        if layer.node.op_type == "Gemm" and not symmetric:
+            _quantise_bias(editor, layer, scales[layer.name] * weight_scales)
     return editor.finish()
 
 
@@ -76,7 +78,7 @@ def _quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: 
     editor.redirect(tensor, editor.add("DequantizeLinear", [quantised, *parameters], f"{tensor}.restored"))
 
 
-def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> None:
+def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> Floats:
     name = layer.node.input[1]
     weights, bias = editor.read(name), editor.read(layer.node.input[2])
     rows = weights.reshape(len(weights), -1)
@@ -86,3 +88,12 @@ def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: f
     parameters = _parameters(editor, name, scales, np.zeros(len(scales), np.int8))
     stored = editor.constant(f"{name}.quantised", levels)
     layer.node.input[1] = editor.add("DequantizeLinear", [stored, *parameters], name + ".restored", axis=0)
+    return np.asarray(scales, np.float32)
+
+
+def _quantise_bias(editor: Editor, layer: Layer, scales: Floats) -> None:
+    """ONNX Runtime does this itself for a convolution, but runs a Gemm with a float bias in floats."""
+    name = layer.node.input[2]
+    stored = editor.constant(f"{name}.quantised", np.round(editor.read(name) / scales).astype(np.int32))
+    parameters = _parameters(editor, name, scales, np.zeros(len(scales), np.int32))
+    layer.node.input[2] = editor.add("DequantizeLinear", [stored, *parameters], f"{name}.restored", axis=0)

@@ -16,8 +16,8 @@ NEW_FROM = 0.7
 LEAST_RANK1 = 0.35
 
 CALIBRATION = {
-    "right-1": [-3.45, 6.61, -5.79, 2.78, 1.0, -2.37, -0.32],
-    "new-1": [2.29, -5.02, 6.49, -2.72, -1.72, 2.1, 0.39],
+    "right-1": [-3.63, 6.92, -6.01, 2.15, 1.12, -2.27, -0.42],
+    "new-1": [2.48, -5.45, 6.54, -2.02, -1.7, 2.17, 0.5],
 }
 """Logistic weights on `Judge.clues`, from benchmarks/fit_decision.py. Other clues would need other keys."""
 

@@ -47,6 +47,11 @@ class Index:
     def project(self, vectors: Floats) -> Floats:
         return self.metric.apply(vectors) if self.metric else vectors
 
+    def nearest_photos(self, name: str, vector: Floats) -> list[int]:
+        """The numbers of one individual's photos, the most similar first."""
+        own = np.flatnonzero(self.labels == self.names.index(name))
+        return list(map(int, self.numbers[own[np.argsort(-self.vectors[own] @ self.project(vector))]]))
+
     def limited_to(self, species: str | None, viewpoint: str | None) -> "Index":
         """Without the photos that state another species or viewpoint."""
         kept = np.ones(len(self.labels), bool)

@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from edge_reid.arrays import Floats
 from edge_reid.errors import RefusedError
 from edge_reid.gallery import sightings, space
@@ -53,8 +51,5 @@ class Desk:
         return self.reid.embedder.embed(sightings.crop(self.gallery, sighting_id))
 
     def _nearest(self, name: str, vector: Floats) -> list[str]:
-        index = self.reid.judge().index
-        own = np.flatnonzero(index.labels == index.names.index(name))
-        order = np.argsort(-index.vectors[own] @ index.project(vector)[0])[:_PHOTOS_A_CANDIDATE]
-        sql = "SELECT id FROM photos WHERE number = ?"
-        return [self.gallery.db.value(sql, number) for number in index.numbers[own[order]].tolist()]
+        numbers = self.reid.judge().index.nearest_photos(name, vector[0])[:_PHOTOS_A_CANDIDATE]
+        return [self.gallery.db.value("SELECT id FROM photos WHERE number = ?", number) for number in numbers]

@@ -1,5 +1,6 @@
 """Photos to names."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 
@@ -14,6 +15,8 @@ from edge_reid.gallery.records import Shot, box_key
 from edge_reid.gallery.result import Result
 from edge_reid.gallery.store import Gallery
 from edge_reid.images import Image, Picture, Region, is_blank
+from edge_reid.images.box import WHOLE
+from edge_reid.images.scene import LEAST_FRAME_PIXELS, share_scenery
 from edge_reid.parallel import ordered_map
 from edge_reid.runtime.animal import Animal, Context
 from edge_reid.runtime.embedder import Embedder, named_error, with_boxes
@@ -95,11 +98,23 @@ class Identifier:
         """The answer for an animal, from its embeddings in one or more frames."""
         if is_blank(animal.crop):
             return Result("uncertain", reason="the picture is blank")
-        result = self.judge().decide(vectors, clean_tag(animal.context.species), clean_tag(animal.context.viewpoint))
+        judge = self.judge()
+        result = judge.decide(vectors, clean_tag(animal.context.species), clean_tag(animal.context.viewpoint))
+        if result.identity and self._matched_on_scenery(animal, judge, result.identity, vectors[0]):
+            reason = "the frame has the same scenery as an enrolled one, which says nothing of the animal: give boxes"
+            result = Result("uncertain", 0.0, result.candidates, reason)
         if result.status != "match" and result.candidates and result.candidates[0].similarity > _MAYBE_ENROLLED:
             if self.gallery.owner(animal.picture.content_hash(), box_key(animal.box)) == result.candidates[0].identity:
                 return Result("match", 1.0, result.candidates)
         return result
+
+    def _matched_on_scenery(self, animal: Animal, judge: Judge, name: str, vector: Floats) -> bool:
+        if animal.box != WHOLE or math.prod(animal.picture.size) < LEAST_FRAME_PIXELS:
+            return False
+        jpeg = self.gallery.db.value(
+            "SELECT jpeg FROM crops WHERE photo = ?", judge.index.nearest_photos(name, vector)[0]
+        )
+        return jpeg is not None and share_scenery(animal.crop, Picture(jpeg).crop())
 
     def judge(self) -> Judge:
         """The decision rule for the gallery as it is now, whoever changed it last."""

@@ -44,6 +44,7 @@ class Arrivals:
     def __init__(self, folder: Path, done: dict[str, Stamp], settle_s: float) -> None:
         self.folder, self.done, self.settle_s = folder, done, settle_s
         self.waiting: dict[Path, _Waiting] = {}
+        self._last_failure = ""
 
     def poll(self, now: float) -> dict[Path, Stamp]:
         earlier, self.waiting = self.waiting, {}
@@ -66,7 +67,9 @@ class Arrivals:
                     status = path.stat()
                     yield path, (status.st_size, status.st_mtime_ns)
         except OSError as error:  # the card is out, or a folder went while it was being listed
-            log.debug("%s cannot be listed now: %s", self.folder, error)
+            if str(error) != self._last_failure:
+                log.warning("%s cannot be listed, and will be tried again: %s", self.folder, error)
+            self._last_failure = str(error)
 
 
 def _is_whole(path: Path) -> bool:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from edge_reid import Gallery, Identifier
 from edge_reid.errors import GalleryError
+from edge_reid.evaluation.synthetic import varied_crops
 from edge_reid.gallery import tuning
 from edge_reid.gallery.check import check
 from edge_reid.gallery.decision import Judge
@@ -12,7 +13,8 @@ from edge_reid.gallery.evidence import Evidence
 from edge_reid.gallery.index import Index, load
 from edge_reid.gallery.metric import Metric, unit
 from edge_reid.gallery.records import Shot
-from tests.helpers import scene, shot
+from edge_reid.images import resize
+from tests.helpers import encode, scene, shot
 
 
 def species(seed, kinship=1.0, noise=0.5, individuals=30, shots=6, poses=0.0):
@@ -133,3 +135,23 @@ def test_check_finds_the_mislabelled_photo_and_says_what_to_do(tmp_path):
     assert [(each.source, each.identity, each.looks_like) for each in found.suspects] == [("3/2", "03", "08")]
     poor = check(stored(tmp_path / "poor.db", species(0, noise=5)))
     assert poor.separation.startswith("too poor") and "edge-reid train" in poor.advice[-1]
+
+
+def test_whole_frames_are_not_named_for_their_scenery(tmp_path):
+    def frame(scenery, animal=None, left=40):
+        pixels = resize(scenery, (720, 960)).copy()
+        if animal is not None:
+            pixels[400:592, left : left + 256] = shot(animal)
+        return pixels
+
+    crops = varied_crops((240, 320), 12)[1::3]
+    views = [
+        (crop * np.roll([1, 0.6, 0.3], number) ** (number < 3)).astype(np.uint8) for number, crop in enumerate(crops)
+    ]
+    with Identifier(tmp_path / "g.db") as reid:
+        for number, view in enumerate(views):
+            reid.enroll(f"n{number}", [frame(view, number), frame(view, number, 300)])
+        for other in (frame(views[0]), frame(views[0], 7), frame(views[0], 1, 500)):
+            assert reid.identify(other).status != "match"
+        assert any("scenery" in reid.identify(frame(view)).reason for view in views)
+        assert reid.identify(encode(frame(views[0], 0))).identity == "n0"

@@ -15,7 +15,7 @@ MARKUP = "<img src=x onerror=document.title='run'>"
 @pytest.fixture
 def server(gallery, tmp_path):
     """Two shots of one stranger and one of another wait for review. A known animal does not."""
-    for name, number, seed in (("a", 30, 0), ("b", 30, 1), ("c", 31, 0), ("d", 0, 0)):
+    for name, number, seed in (("a", 31, 0), ("b", 31, 1), ("c", 32, 0), ("d", 0, 0)):
         save(tmp_path / f"card/{name}.jpg", shot(number, seed))
     identify(gallery, tmp_path / "card", log=True)
     with review(gallery) as running:

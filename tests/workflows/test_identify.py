@@ -53,7 +53,7 @@ def test_boxes_from_a_detector_that_saw_the_picture_turned_are_refused(gallery, 
 
 
 def test_a_burst_gives_one_decision_for_each_animal_even_if_they_change_places(gallery, tmp_path):
-    frames = {"c1/1.jpg": (0, 1, "00:00"), "c1/2.jpg": (1, 0, "00:01"), "c1/3.jpg": (0, 30, "00:02")}
+    frames = {"c1/1.jpg": (0, 1, "00:00"), "c1/2.jpg": (1, 0, "00:01"), "c1/3.jpg": (0, 31, "00:02")}
     frames |= {"c1/4.jpg": (0, 1, "05:00"), "c2/1.jpg": (0, 1, "05:01")}
     for seed, (name, (left, right, time)) in enumerate(frames.items()):
         save(tmp_path / "card" / name, scene(left, right, seed), time=f"2024:05:01 03:{time}")

@@ -1,0 +1,144 @@
+"""The trainings and evaluations behind docs/accuracy.md. Each result is kept, so none is made twice."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_reid import Embedder, builtin
+from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
+from edge_reid.evaluation.metrics import score
+from edge_reid.evaluation.open_set import score_halves
+from edge_reid.evaluation.protocol import SIDES, Embedded, embed_photos
+from edge_reid.export import export
+from edge_reid.formats import read_photos
+from edge_reid.gallery.index import Index
+from edge_reid.gallery.tuning import choose_metric
+from edge_reid.images import load_crop
+from edge_reid.train import train
+
+DATA = Path(os.environ["EDGE_REID_DATA"])
+RECIPES = Path(__file__).parents[1] / "train"
+RUNS = Path(os.environ.get("EDGE_REID_RUNS", "runs/accuracy"))
+TRIALS = 10
+ATRW_EPOCHS = 20
+
+Figures = dict[str, Any]
+
+
+def kept(name: str, measure: Callable[[], Figures]) -> Figures:
+    file = RUNS / "results" / f"{name.replace('/', '-')}.json"
+    if not file.exists():
+        text = json.dumps(measure())
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        print(name, text[:200], flush=True)
+    figures: Figures = json.loads(file.read_text())
+    return figures
+
+
+@dataclass(frozen=True)
+class Model:
+    """A recipe trained on one set, the built-in model, or an export of either."""
+
+    recipe: str
+    data: str = "mpdd"
+    target: str | None = None
+    precision: str = "int8"
+    backend: str = "auto"
+
+    @property
+    def name(self) -> str:
+        return f"{self.data}/{self.recipe}" + (f".{self.target}-{self.precision}-{self.backend}" if self.target else "")
+
+    def path(self) -> Path:
+        if self.target:
+            out = RUNS / "exports" / f"{self.name}.{'xml' if self.target == 'openvino' else 'onnx'}"
+            source = builtin.MASTER if self.recipe == "builtin" else Model(self.recipe, self.data).path()
+            return out if out.exists() else export(source, self.target, self.precision, out=out).path
+        if self.recipe in ("builtin", "builtin-float"):
+            return builtin.INT8 if self.recipe == "builtin" else builtin.MASTER
+        folder, config = RUNS / self.name, RECIPES / f"{self.recipe}.toml"
+        if (folder / "model.safetensors").exists():
+            return folder / "model.safetensors"
+        retrofits = self.recipe == "adapt" or self.recipe.startswith("dara-ablations")
+        return train(
+            DATA / self.data / "train",
+            folder,
+            None if config.exists() else self.recipe,
+            config=config if config.exists() else None,
+            from_model=Model("std-ft", self.data).path() if retrofits else None,
+            epochs=ATRW_EPOCHS if self.data == "atrw" else None,
+            holdout=0,
+        ).path
+
+
+@cache
+def embedded(model: Model, data: str, role: str, operators: str | None) -> Embedded:
+    """The same draws as `edge-reid evaluate` makes with its default seed."""
+    photos = read_photos(DATA / data / role).photos
+    return embed_photos(Embedder(model.path(), model.backend), photos, operators, TRIALS, (0, SIDES.index(role)))
+
+
+def retrieval(
+    model: Model, data: str, operators: str = "seen", side: str = "query", gallery_model: Model | None = None
+) -> Figures:
+    """`clean` scores, and the `mean` and `spread` of the corrupted ones."""
+
+    def measure() -> Figures:
+        gallery = embedded(gallery_model or model, data, "gallery", None if side == "query" else operators)
+        queries = embedded(model, data, "query", operators)
+        asked = [queries.clean] * TRIALS if side == "gallery" else queries.trials
+        pairs = [(queries.clean, gallery.clean), *zip(asked, gallery.trials or [gallery.clean] * TRIALS, strict=True)]
+        clean, *trials = (asdict(score(q, queries.names, g, gallery.names)) for q, g in pairs)
+        mean, spread = ({key: float(how([t[key] for t in trials])) for key in clean} for how in (np.mean, np.std))
+        return {"clean": clean, "mean": mean, "spread": spread}
+
+    return kept(
+        f"{model.name}.{data}.{operators}.{side}" + (f".{gallery_model.name}" if gallery_model else ""), measure
+    )
+
+
+def by_condition(model: Model) -> Figures:
+    """mAP on MPDD for each operator at each severity, in one draw."""
+
+    def measure() -> Figures:
+        embedder, gallery = Embedder(model.path()), embedded(model, "mpdd", "gallery", None)
+        photos, rng = read_photos(DATA / "mpdd/query").photos, np.random.default_rng(0)
+        crops, names = [load_crop(photo.path, PROTOCOL_SIZE) for photo in photos], [str(p.identity) for p in photos]
+
+        def mean_ap(operator: str, severity: int) -> float:
+            vectors = embedder.embed([corrupt(crop, operator, severity, rng) for crop in crops])
+            return score(vectors, names, gallery.clean, gallery.names).mAP
+
+        operators = (*OPERATOR_SETS["seen"], *OPERATOR_SETS["unseen"])
+        return {operator: [mean_ap(operator, severity) for severity in SEVERITIES] for operator in operators}
+
+    return kept(f"{model.name}.conditions", measure)
+
+
+def answers(data: str) -> Figures:
+    """The built-in model's open-set figures, and its Rank-1, before and after `gallery tune`."""
+
+    def measure() -> Figures:
+        gallery, queries = (
+            embedded(Model("builtin"), data, "gallery", None),
+            embedded(Model("builtin"), data, "query", "seen"),
+        )
+        figures = {}
+        for label, fit in (("plain", lambda index: None), ("tuned", lambda index: choose_metric(index)[0])):
+            index = Index.of(gallery.clean, gallery.names, fit(Index.of(gallery.clean, gallery.names)))
+            figures[label] = {
+                condition: asdict(
+                    score_halves([gallery.clean] * TRIALS, gallery.names, asked, queries.names, 0, None, fit)
+                )
+                for condition, asked in (("clean", [queries.clean] * TRIALS), ("corrupted", queries.trials))
+            } | asdict(score(index.project(queries.clean), queries.names, index.vectors, gallery.names))
+        return figures
+
+    return kept(f"answers.{data}", measure)
