@@ -20,7 +20,7 @@ from edge_reid.runtime.graph_io import INPUT
 from edge_reid.runtime.model_info import ModelInfo
 
 _REFERENCES = 6
-_LEAST_COSINE = {"fp32": 0.999, "fp16": 0.98, "int8": 0.9}
+_MEAN_COSINE = {"fp32": 0.9995, "fp16": 0.995, "int8": 0.975}
 
 
 def gpu_name() -> str | None:
@@ -52,7 +52,7 @@ def write_engine(graph: ModelProto, info: ModelInfo, source: Source, max_batch: 
         "max_batch": max_batch,
         "reference_crops": encoded,
         "reference_vectors": source.embed(reference_crops(encoded, info.input_size)).astype(float).round(6).tolist(),
-        "least_cosine": _LEAST_COSINE[info.precision],
+        "mean_cosine": _MEAN_COSINE[info.precision],
     }
     metadata_path(path).write_text(replace(info, engine=engine, payload_sha256=sha256_of(path)).to_json())
 

@@ -72,12 +72,12 @@ class TensorRtBackend(Backend):
         """It costs a few milliseconds, and an engine may have been built where it could not run."""
         built = self.info.engine
         crops = reference_crops(built["reference_crops"], self.info.input_size)
-        vectors = np.concatenate([self.run(crops[:1]), self.run(crops[1:])])
-        least = float((vectors * np.array(built["reference_vectors"])).sum(1).min())
-        if least < built["least_cosine"]:
+        singly, together = np.concatenate([self.run(crop[None]) for crop in crops]), self.run(crops)
+        cosine = min(float((each * built["reference_vectors"]).sum(1).mean()) for each in (singly, together))
+        if cosine < built["mean_cosine"]:
             raise ModelError(
-                f"{self.path} gives wrong embeddings on this GPU (cosine {least:.3f} to its source, "
-                f"and {built['least_cosine']} is the least allowed): export it again on this device"
+                f"{self.path} gives wrong embeddings on this GPU (cosine {cosine:.3f} to its source, "
+                f"and {built['mean_cosine']} is the least allowed): export it again on this device"
             )
 
     def _run(self, crops: Pixels) -> Floats:
