@@ -29,7 +29,7 @@ $(RUNTIME)/installed: pyproject.toml
 
 $(DEV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(DEV)
-	$(DEV)/bin/pip install --quiet --no-compile --editable '.[dev]'
+	$(DEV)/bin/pip install --quiet --editable '.[dev]'
 	# The tests' reference for the corruptions. It asks for opencv-python, which would overwrite the headless build.
 	$(DEV)/bin/pip install --quiet --no-deps imagecorruptions-imaug
 	touch $@

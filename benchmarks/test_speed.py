@@ -1,6 +1,7 @@
 """Ours is the public API with its default settings and the built-in model."""
 
 import dataclasses
+import os
 import subprocess
 import sys
 
@@ -102,9 +103,14 @@ def test_a_new_process_to_its_first_name(compare, data, gallery, tmp_path):
     photo = read_photos(data / "mpdd/query").photos[0].path
     checkpoint.save(*load_start(builtin.NAME), tmp_path / "student.safetensors")
 
+    # Without stored bytecode, importing PyTorch would take several times as long as it does for its users.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+
     def wake(*arguments):
         code = "import os, sys, edge_reid; edge_reid.Identifier(*sys.argv[2:]).identify(sys.argv[1]); os._exit(0)"
-        return lambda: subprocess.run([sys.executable, "-c", code, photo, gallery, *arguments], check=True)
+        return lambda: subprocess.run(
+            [sys.executable, "-c", code, photo, gallery, *arguments], check=True, env=environment
+        )
 
     compare(
         "A new process to its first name", wake(), NAMES["paper"], wake(tmp_path / "student.safetensors"), 1, rounds=5
