@@ -21,6 +21,7 @@ MAX_FILE_BYTES = 400_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
 _SIDEWAYS = (5, 6, 7, 8)
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_JPEG_SCAN, _JPEG_PROGRESSIVE_FRAME = b"\xff\xda", b"\xff\xc2"
 # libjpeg warns of these and still decodes every pixel. Trail cameras write such files.
 _HARMLESS_JPEG_WARNINGS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe")
 
@@ -33,6 +34,7 @@ class Header:
     width: int
     orientation: int = 1
     taken_at: datetime | None = None
+    progressive: bool = False
 
 
 def read_header(data: bytes) -> Header:
@@ -60,7 +62,7 @@ def read_header(data: bytes) -> Header:
     # Pillow reports the upright size for TIFF alone.
     sideways = orientation in _SIDEWAYS and image.format != "TIFF"
     height, width = image.size if sideways else image.size[::-1]
-    return Header(height, width, orientation, taken_at)
+    return Header(height, width, orientation, taken_at, "progressive" in image.info)
 
 
 def _parse_time(text: object) -> datetime | None:
@@ -88,6 +90,8 @@ def decode(data: bytes, header: Header, shrink: int = 1) -> Pixels:
 
 def _decode_jpeg(data: bytes, header: Header, shrink: int) -> Pixels:
     # With an end marker added, a file that lacked only that decodes cleanly and a cut one does not.
+    if header.progressive and not _has_end(data) and not _has_last_scans(data):
+        raise ImageError("the file is truncated between two scans")
     closed = data if data.endswith(_JPEG_END) else data + _JPEG_END
     height, width = (header.width, header.height) if header.orientation in _SIDEWAYS else (header.height, header.width)
     size = {"min_height": -(-height // shrink), "min_width": -(-width // shrink)}
@@ -96,12 +100,25 @@ def _decode_jpeg(data: bytes, header: Header, shrink: int) -> Pixels:
             return cast(Pixels, simplejpeg.decode_jpeg(closed, **size))
         except ValueError as warning:
             # libjpeg reports only its first warning, which could hide a cut, so the end must be there.
-            ended = data.rfind(_JPEG_END) > data.rfind(b"\xff\xda")
-            if not (ended and any(text in str(warning) for text in _HARMLESS_JPEG_WARNINGS)):
+            if not (_has_end(data) and any(text in str(warning) for text in _HARMLESS_JPEG_WARNINGS)):
                 raise
             return cast(Pixels, simplejpeg.decode_jpeg(closed, strict=False, **size))
     except ValueError as error:
         raise ImageError(f"the file is truncated or damaged ({error})") from None
+
+
+def _has_end(jpeg: bytes) -> bool:
+    return jpeg.rfind(_JPEG_END) > jpeg.rfind(_JPEG_SCAN)
+
+
+def _has_last_scans(jpeg: bytes) -> bool:
+    """Whether a progressive file gives every colour's first and last coefficient down to the lowest bit."""
+    wanted, finished = set(), set()
+    for scan in jpeg[jpeg.rfind(_JPEG_PROGRESSIVE_FRAME) :].split(_JPEG_SCAN)[1:]:
+        *components, first, last, bits = scan[3 : int.from_bytes(scan[:2], "big")].rjust(3, b"\xff")
+        wanted |= {(colour, end) for colour in components[::2] for end in (0, 63)}
+        finished |= {(colour, end) for colour in components[::2] for end in (first, last) if bits % 16 == 0}
+    return wanted <= finished
 
 
 def orient(pixels: Pixels, orientation: int) -> Pixels:

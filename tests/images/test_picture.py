@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zlib
 
@@ -54,6 +55,15 @@ def test_damaged_files_are_errors_even_with_a_box_above_the_cut(content, cause, 
 )
 def test_a_whole_jpeg_with_an_odd_ending_is_the_clean_picture(content):
     assert np.array_equal(Picture(content).crop(), Picture(JPEG).crop())
+
+
+def test_a_progressive_jpeg_is_whole_only_with_all_of_its_scans():
+    content = encode(PIXELS, progressive=True)
+    assert np.array_equal(Picture(content[:-2]).crop(), Picture(content).crop())
+    for marker in re.finditer(b"\xff[\xc4\xda]", content):
+        for cut in range(marker.start(), marker.start() + 12):
+            with pytest.raises(ImageError, match=r"truncated|damaged"):
+                Picture(content[:cut]).crop()
 
 
 @given(st.integers(0, len(JPEG) - 1), st.integers(0, 255))
