@@ -111,7 +111,7 @@ def _claim(folder: Path, provenance: dict[str, Any]) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file: --out names a folder for the run")
     if any(folder.glob("*.safetensors")) or any(folder.glob("*.resume")):
-        if not record.exists() or record.read_text() != text:
+        if not record.exists() or json.loads(record.read_bytes()) != json.loads(text):
             raise InputError(f"{folder} holds a run with other photos, settings or seed: choose another --out")
         return
     with staged(record) as draft:

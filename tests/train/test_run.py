@@ -77,6 +77,10 @@ def test_another_run_does_not_replace_a_finished_one(checkpoint, known):
     assert checkpoint.read_bytes() == before
 
 
+def test_a_run_knows_its_own_settings_however_a_number_is_typed(checkpoint, known):
+    assert train(known, checkpoint.parent, config=checkpoint.with_name("tiny.toml"), holdout=0).path == checkpoint
+
+
 def test_the_default_recipe_goes_on_from_the_builtin_model_and_validates(known, tmp_path):
     data = shutil.copytree(known, tmp_path / "data")
     (data / "drawn-0" / "broken.jpg").touch()
