@@ -17,6 +17,8 @@ from edge_reid.formats.sighting import Sighting
 from edge_reid.formats.table import write_table
 from edge_reid.images.picture import read_taken_at
 
+WRITER = "edge-reid"
+"""Every row names it, which is how a later run knows that a table is safe to replace."""
 OBSERVATION_COLUMNS = (
     "observationID deploymentID mediaID eventID eventStart eventEnd observationLevel observationType cameraSetupType "
     "scientificName count lifeStage sex behavior individualID individualPositionRadius individualPositionAngle "
@@ -77,6 +79,7 @@ def write_media(media: Sequence[Media], root: Path, deployments: Path, folder: P
             "filePath": each.path.relative_to(root).as_posix(),
             "filePublic": "false",
             "fileName": each.path.name,
+            "mediaComments": f"{WRITER} {__version__}",
             "fileMediatype": mimetypes.guess_type(each.path)[0] or f"image/{each.path.suffix[1:].lower()}",
         }
         for each in media
@@ -108,7 +111,7 @@ def _observations(sightings: Iterable[Sighting], media: dict[str, Media]) -> Ite
                 "observationType": {"empty": "blank", "error": "unclassified"}.get(sighting.status, kind),
                 "individualID": sighting.identity,
                 "classificationMethod": "machine",
-                "classifiedBy": f"edge-reid {__version__}",
+                "classifiedBy": f"{WRITER} {__version__}",
                 "classificationTimestamp": now,
                 "classificationProbability": sighting.confidence if sighting.identity else None,
                 "observationTags": f"reidStatus:{sighting.status}",

@@ -53,10 +53,11 @@ class Output:
             return frames
         if deployments is None or zone is None or self.file is None:
             raise InputError("Camtrap DP output needs a package as PHOTOS, or else --deployments, --timezone and --out")
-        if not self.file.exists() and self.file.with_name("media.csv").exists():
-            raise InputError(f"{self.file.parent} already has a media.csv: choose another --out")
-        copy = self.file.with_name("deployments.csv")
-        if not self.file.exists() and copy.exists() and copy.resolve() != Path(deployments).resolve():
+        media, copy = self.file.with_name("media.csv"), self.file.with_name("deployments.csv")
+        if media.exists() and not _is_ours(media):
+            raise InputError(f"{self.file.parent} already has another media.csv: choose another --out")
+        # Beside our own media.csv, the deployments are our copy from an earlier run.
+        if not media.exists() and copy.exists() and copy.resolve() != Path(deployments).resolve():
             raise InputError(f"{self.file.parent} already has another deployments.csv: choose another --out")
         self.loose = root, Path(deployments)
         cameras = {frame.path: frame.camera for frame in frames}
@@ -83,6 +84,6 @@ def _is_ours(file: Path) -> bool:
         return False
     with file.open("rb") as stream:
         header = stream.readline(1000)
-        if header.startswith(b"observationID,"):
-            return all(b",machine,edge-reid " in line for line in stream)
-    return not header.strip() or header.startswith(_OUR_STARTS)
+        if header.startswith((b"observationID,", b"mediaID,")):
+            return all(f",{camtrap_write.WRITER} ".encode() in line for line in stream)
+    return not header or header.startswith(_OUR_STARTS)

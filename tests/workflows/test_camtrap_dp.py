@@ -73,6 +73,15 @@ def test_a_time_zone_is_never_guessed(card, change, cause):
         identify(**card | change)
 
 
+def test_a_second_run_replaces_our_tables_but_not_the_users_media(card):
+    for _ in range(2):
+        identify(**card)
+    (card["out"] / "media.csv").write_text(own := "mediaID,filePath\n1,mine.jpg\n")
+    with pytest.raises(InputError, match="another media"):
+        identify(**card)
+    assert (card["out"] / "media.csv").read_text() == own
+
+
 def test_tables_from_loose_photos_validate(card, data):
     identify(**card | {"deployments": data / "camtrap-dp/example/deployments.csv"})
     assert_valid(card["out"], data)

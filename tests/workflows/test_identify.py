@@ -109,7 +109,8 @@ def test_a_killed_run_resumes_unless_its_inputs_have_changed(gallery_changes, ga
 
 def test_results_replace_only_earlier_results(gallery, passing, tmp_path):
     (tmp_path / "manifest.csv").write_text("path,identity\n")
-    for out in (gallery, tmp_path / "manifest.csv", passing / "drawn-0/000.jpg"):
+    (tmp_path / "notes.txt").write_text("\nField notes, after a blank line\n")
+    for out in (gallery, tmp_path / "manifest.csv", tmp_path / "notes.txt", passing / "drawn-0/000.jpg"):
         before = out.read_bytes()
         with pytest.raises(InputError, match="will not be replaced"):
             identify(gallery, passing, out=out)
