@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from edge_reid import extras
+from edge_reid import __version__, extras
 from edge_reid.arrays import Floats, Pixels
 from edge_reid.errors import ModelError
 from edge_reid.parallel import usable_cores
@@ -34,7 +34,7 @@ class OpenVinoBackend(Backend):
             # Left alone it picks bf16 or f16, and an FP32 file would no longer give FP32's answers.
             settings["INFERENCE_PRECISION_HINT"] = "f32"
         graph, weights = self.path.read_bytes(), self._weights()
-        maker = openvino.__version__, core.get_property(device, "FULL_DEVICE_NAME"), settings
+        maker = __version__, openvino.__version__, core.get_property(device, "FULL_DEVICE_NAME"), settings
         key = repr(maker).encode() + graph + weights
         if device == "CPU" and (stored := cache.recall(key)):
             metadata, _, blob = stored.partition(b"\n")
