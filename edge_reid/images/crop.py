@@ -18,7 +18,7 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     """Stretch to (height, width), averaging over areas so that fine stripes do not alias.
 
     Bilinear sampling misses no pixel while it shrinks by two or less, and at exactly two it is an average. So this
-    goes to a power of two times the size and then halves, which is two to three times as fast as INTER_AREA.
+    goes to a power of two times the size and then halves, which is up to three times as fast as INTER_AREA.
     """
     if pixels.shape[:2] == size:
         return pixels
