@@ -37,7 +37,7 @@ def limit_side(pixels: Pixels, longest_px: int) -> Pixels:
 
 
 def load_crop(image: Image, size: tuple[int, int], region: Region = None) -> Pixels:
-    return resize(Picture(image).crop(region, size), size)
+    return resize(Picture(image, quick=True).crop(region, size), size)
 
 
 def to_jpeg(pixels: Pixels) -> bytes:

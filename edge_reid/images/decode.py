@@ -2,8 +2,10 @@
 
 import io
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import cast
 
 import cv2
@@ -20,7 +22,7 @@ MAX_FILE_BYTES = 400_000_000
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
 _SIDEWAYS = (5, 6, 7, 8)
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_SCAN, _JPEG_PROGRESSIVE_FRAME = b"\xff\xda", b"\xff\xc2"
 # libjpeg warns of these and still decodes every pixel. Trail cameras write such files.
 _HARMLESS_JPEG_WARNINGS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe")
@@ -33,8 +35,17 @@ class Header:
     height: int
     width: int
     orientation: int = 1
-    taken_at: datetime | None = None
+    exif: PIL.Image.Exif | None = None
     progressive: bool = False
+
+    @cached_property
+    def taken_at(self) -> datetime | None:
+        """Read only when asked for, because it takes longer than the rest of the header."""
+        with warnings.catch_warnings(), suppress(OSError, ValueError, SyntaxError):
+            warnings.simplefilter("ignore")
+            text = self.exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal) if self.exif else None
+            return datetime.fromisoformat(str(text)[:19].replace(":", "-", 2))
+        return None
 
 
 def read_header(data: bytes) -> Header:
@@ -50,7 +61,6 @@ def read_header(data: bytes) -> Header:
             # The base method reads only the header; PNG's own decodes the whole picture.
             exif = PIL.Image.Image.getexif(image)
             orientation = exif.get(Base.Orientation, 1)
-            taken_at = _parse_time(exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal))
     except ImageError:
         raise
     except PIL.Image.DecompressionBombError:
@@ -62,19 +72,20 @@ def read_header(data: bytes) -> Header:
     # Pillow reports the upright size for TIFF alone.
     sideways = orientation in _SIDEWAYS and image.format != "TIFF"
     height, width = image.size if sideways else image.size[::-1]
-    return Header(height, width, orientation, taken_at, "progressive" in image.info)
+    return Header(height, width, orientation, exif, "progressive" in image.info)
 
 
-def _parse_time(text: object) -> datetime | None:
-    try:
-        return datetime.fromisoformat(str(text)[:19].replace(":", "-", 2))
-    except ValueError:
-        return None
+def stored_rows(window: tuple[slice, slice], header: Header) -> range:
+    """The rows of the file that a window of the upright picture shows."""
+    sideways = header.orientation in _SIDEWAYS
+    span, height = window[sideways], header.width if sideways else header.height
+    turned = header.orientation in (3, 4, 6, 7)
+    return range(height - span.stop, height - span.start) if turned else range(span.start, span.stop)
 
 
 def decode(data: bytes, header: Header, shrink: int = 1) -> Pixels:
     """Decode a whole picture. A JPEG comes out `shrink` (1, 2, 4 or 8) times smaller, which is faster."""
-    if data.startswith(_JPEG_START):
+    if data.startswith(JPEG_START):
         return orient(_decode_jpeg(data, header, shrink), header.orientation)
     # OpenCV, because Pillow accepts truncated files once any part of the program has asked it to.
     try:

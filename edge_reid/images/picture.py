@@ -1,10 +1,15 @@
 """One type for every way that a caller can hand over an image."""
 
 import hashlib
+import math
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from stat import S_ISREG
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -13,14 +18,34 @@ from PIL.ExifTags import Base
 from edge_reid.arrays import Pixels
 from edge_reid.errors import ImageError
 from edge_reid.files import PathLike
+from edge_reid.images.band import Scan
 from edge_reid.images.box import Box, Region, as_box
-from edge_reid.images.decode import MAX_FILE_BYTES, MAX_PIXELS, Header, decode, orient, read_header
+from edge_reid.images.decode import (
+    JPEG_START,
+    MAX_FILE_BYTES,
+    MAX_PIXELS,
+    Header,
+    decode,
+    orient,
+    read_header,
+    stored_rows,
+)
 
 Image = PathLike | bytes | Pixels | PIL.Image.Image
 """A path, encoded bytes, an RGB uint8 array or a Pillow image."""
 
 # A JPEG is decoded smaller only while the crop keeps this many times the pixels, each way, that are asked for.
 _OVERSAMPLING = 2
+# A smaller picture is quick enough to decode whole, which finds more kinds of damage.
+_FRAME_PIXELS = 500_000
+_ALL_ROWS = range(2 * MAX_PIXELS)
+
+
+class _Decoded(NamedTuple):
+    pixels: Pixels
+    shrink: int = 1
+    rows: range = _ALL_ROWS
+    """The file's rows that were decoded. The others hold nothing."""
 
 
 def from_bgr(frame: Pixels) -> Pixels:
@@ -29,14 +54,17 @@ def from_bgr(frame: Pixels) -> Pixels:
 
 
 class Picture:
-    """An upright image whose pixels are decoded when first needed, once for all of its boxes."""
+    """An upright image whose pixels are decoded when first needed, once for all of its boxes.
 
-    def __init__(self, image: Image) -> None:
-        self._encoded = b""
-        self._decoded: dict[int, Pixels] = {}
+    With `quick`, a large JPEG whose markers are all in place is decoded only in the rows, and at the scale, needed.
+    """
+
+    def __init__(self, image: Image, *, quick: bool = False) -> None:
+        self._encoded, self._quick = b"", quick
+        self._decoded: list[_Decoded] = []
         if isinstance(image, np.ndarray | PIL.Image.Image):
             pixels = _checked(image if isinstance(image, np.ndarray) else _from_pillow(image))
-            self._decoded[1] = pixels
+            self._decoded.append(_Decoded(pixels))
             self._header = Header(*pixels.shape[:2])
             return
         if isinstance(image, str | os.PathLike):
@@ -59,36 +87,65 @@ class Picture:
 
     def content_hash(self) -> str:
         """SHA-256 of the file, or of the shape and pixels where there is no file."""
-        content = self._encoded or str(self._decoded[1].shape).encode() + self._decoded[1].tobytes()
+        content = self._encoded or str(self._decoded[0].pixels.shape).encode() + self._decoded[0].pixels.tobytes()
         return hashlib.sha256(content).hexdigest()
 
     def box(self, region: Region) -> Box:
         return as_box(region, *self.size)
 
     def crop(self, region: Region = None, needed: tuple[int, int] | None = None) -> Pixels:
-        """The pixels inside a box, at full scale or at one that amply covers `needed` (height, width)."""
+        """The pixels inside a box, at full scale or at one that covers `needed` (height, width)."""
         box = self.box(region)
-        rows, columns = box.window(*self.size)
-        shrink = 1
-        if needed:
-            spare = min((rows.stop - rows.start) / needed[0], (columns.stop - columns.start) / needed[1])
-            shrink = next((factor for factor in (8, 4, 2) if spare >= factor * _OVERSAMPLING), 1)
-        pixels = self._pixels(shrink)
+        pixels = self._pixels(*self._wanted(box, needed))
         return pixels[box.window(*pixels.shape[:2])]
+
+    def prepare(self, regions: Iterable[Region], needed: tuple[int, int]) -> None:
+        """Decode once for several crops. What fails here fails again, with its cause, when it is cropped."""
+        wanted = []
+        for region in regions:
+            with suppress(ImageError):
+                wanted.append(self._wanted(self.box(region), needed))
+        if wanted:
+            shrinks, spans = zip(*wanted, strict=True)
+            with suppress(ImageError):
+                self._pixels(min(shrinks), range(min(each.start for each in spans), max(each.stop for each in spans)))
 
     def check(self) -> None:
         """Raise `ImageError` if the file is damaged, at the least cost."""
-        self._pixels(8)
+        if self._scan is None:
+            self._pixels(8, _ALL_ROWS)
 
     def release(self) -> None:
         """Free pixels that can be decoded again."""
         if self._encoded:
             self._decoded.clear()
 
-    def _pixels(self, shrink: int) -> Pixels:
-        if not self._decoded or min(self._decoded) > shrink:
-            self._decoded[shrink] = decode(self._encoded, self._header, shrink)
-        return self._decoded[max(factor for factor in self._decoded if factor <= shrink)]
+    @cached_property
+    def _scan(self) -> Scan | None:
+        large_jpeg = self._encoded.startswith(JPEG_START) and math.prod(self.size) >= _FRAME_PIXELS
+        return Scan.of(self._encoded) if self._quick and large_jpeg else None
+
+    def _wanted(self, box: Box, needed: tuple[int, int] | None) -> tuple[int, range]:
+        """How far the decode may shrink, and which of the file's rows it needs."""
+        rows, columns = window = box.window(*self.size)
+        shrink = 1
+        if needed:
+            spare = min((rows.stop - rows.start) / needed[0], (columns.stop - columns.start) / needed[1])
+            spare /= 1 if self._scan else _OVERSAMPLING
+            shrink = next((factor for factor in (8, 4, 2) if spare >= factor), 1)
+        span = stored_rows(window, self._header)
+        rounding = 2 * shrink  # at a lower scale, a box's edge can move by a pixel and a half
+        return shrink, range(max(span.start - rounding, 0), span.stop + rounding)
+
+    def _pixels(self, shrink: int, rows: range) -> Pixels:
+        for done in reversed(self._decoded):
+            if done.shrink <= shrink and done.rows.start <= rows.start and rows.stop <= done.rows.stop:
+                return done.pixels
+        if self._scan and (stored := self._scan.decode(rows, shrink)) is not None:
+            self._decoded.append(_Decoded(orient(stored, self._header.orientation), shrink, rows))
+        else:
+            self._decoded.append(_Decoded(decode(self._encoded, self._header, shrink), shrink))
+        return self._decoded[-1].pixels
 
 
 def read_taken_at(path: Path) -> datetime | None:

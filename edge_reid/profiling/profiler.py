@@ -136,11 +136,11 @@ def _frame_split(embedder: Embedder, jpeg: bytes) -> dict[str, float]:
     size, rng = embedder.info.input_size, np.random.default_rng(0)
     vectors = unit(rng.standard_normal((GALLERY_PHOTOS, embedder.info.embedding_dim), np.float32))
     judge = Judge(Index.of(vectors, [str(number // 5) for number in range(GALLERY_PHOTOS)]))
-    window = Picture(jpeg).crop(_BOX, size)
+    window = Picture(jpeg, quick=True).crop(_BOX, size)
     crop = resize(window, size)[None]
     vector = embedder.backend.run(crop)
     steps: dict[str, Callable[[], object]] = {
-        "decode": lambda: Picture(jpeg).crop(_BOX, size),
+        "decode": lambda: Picture(jpeg, quick=True).crop(_BOX, size),
         "crop": lambda: resize(window, size),
         "network": lambda: embedder.backend.run(crop),
         "search": lambda: judge.decide(vector),

@@ -39,6 +39,8 @@ class Examiner:
     embedder: Embedder
     detector: Detector | None = None
     to_store: bool = False
+    quick: bool = True
+    """False decodes every file whole, as photos that join a catalogue deserve."""
 
     def examine(self, frames: Iterable[Frame]) -> Iterator[Examined]:
         return ordered_map(self._examine, frames, self.embedder.threads)
@@ -46,7 +48,7 @@ class Examiner:
     def _examine(self, frame: Frame) -> Examined:
         row = Sighting(str(frame.path), "empty", camera=frame.camera)
         try:
-            picture = Picture(frame.path)
+            picture = Picture(frame.path, quick=self.quick)
             photos = self._animals(frame, picture)
             if not photos:
                 picture.check()
@@ -54,6 +56,8 @@ class Examiner:
             return Examined(frame, None, [Finding(replace(row, status="error", error=str(error)))])
         time = frame.time or picture.taken_at
         row = replace(row, time=time.isoformat() if time else None)
+        if len(photos) > 1:
+            picture.prepare((photo.region for photo in photos), self.embedder.info.input_size)
         findings = [self._cut(picture, photo, row) for photo in photos] or [Finding(row)]
         picture.release()
         return Examined(frame, time, findings)

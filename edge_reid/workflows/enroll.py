@@ -49,7 +49,7 @@ def enroll(
     frames, finder = frames_and_detector(found, detections, detector, threshold, threads)
     detected = detections is not None or detector is not None
     with Identifier(gallery, model, backend, threads, device) as reid:
-        examined = Examiner(reid.embedder, finder, to_store=True).examine(frames)
+        examined = Examiner(reid.embedder, finder, to_store=True, quick=False).examine(frames)
         for batch in batched(track(examined, "Enrolling", len(frames), show=progress), _FRAMES_A_COMMIT):
             with reid.gallery.db.writing():
                 space.check(reid.gallery, reid.embedder)

@@ -74,7 +74,7 @@ class Arrivals:
 
 def _is_whole(path: Path) -> bool:
     try:
-        Picture(path).check()
+        Picture(path, quick=True).check()
     except ImageError:
         return False
     return True
