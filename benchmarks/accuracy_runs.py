@@ -82,7 +82,9 @@ class Model:
 def embedded(model: Model, data: str, role: str, operators: str | None) -> Embedded:
     """The same draws as `edge-reid evaluate` makes with its default seed."""
     photos = read_photos(DATA / data / role).photos
-    return embed_photos(Embedder(model.path(), model.backend), photos, operators, TRIALS, (0, SIDES.index(role)))
+    return embed_photos(
+        Embedder(model.path(), model.backend), photos, operators, TRIALS, (0, SIDES.index(role)), thumbnails=True
+    )
 
 
 def retrieval(
@@ -130,14 +132,22 @@ def answers(data: str) -> Figures:
             embedded(Model("builtin"), data, "gallery", None),
             embedded(Model("builtin"), data, "query", "seen"),
         )
-        figures = {}
+        known, figures = gallery.views(TRIALS, corrupted=False), {}
         for label, fit in (("plain", lambda index: None), ("tuned", lambda index: choose_metric(index)[0])):
             index = Index.of(gallery.clean, gallery.names, fit(Index.of(gallery.clean, gallery.names)))
             figures[label] = {
                 condition: asdict(
-                    score_halves([gallery.clean] * TRIALS, gallery.names, asked, queries.names, 0, None, fit)
+                    score_halves(
+                        known,
+                        gallery.names,
+                        queries.views(TRIALS, corrupted=condition != "clean"),
+                        queries.names,
+                        0,
+                        None,
+                        fit,
+                    )
                 )
-                for condition, asked in (("clean", [queries.clean] * TRIALS), ("corrupted", queries.trials))
+                for condition in ("clean", "corrupted")
             } | asdict(score(index.project(queries.clean), queries.names, index.vectors, gallery.names))
         return figures
 

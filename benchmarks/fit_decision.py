@@ -3,7 +3,8 @@
     python benchmarks/fit_decision.py [--model M]
 
 Galleries of many sizes are drawn from each species. Half of the queries are strangers, half are corrupted,
-and a few are of another species.
+and a few are of another species. The markings' weights build on the `right-1` that is in the source, so run it again
+after changing that.
 """
 
 import argparse
@@ -16,12 +17,13 @@ from numpy.typing import NDArray
 
 from edge_reid import Embedder
 from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, corrupt_at_random
+from edge_reid.evaluation.open_set import markings_of
 from edge_reid.evaluation.protocol import Embedded, embed_photos
 from edge_reid.evaluation.synthetic import herd
 from edge_reid.formats import read_photos
-from edge_reid.gallery.decision import Judge
+from edge_reid.gallery.decision import CALIBRATION, MATCH_FROM, SECOND_LOOK_FROM, Judge, probability
 from edge_reid.gallery.index import Index
-from edge_reid.images import resize
+from edge_reid.images import pattern, resize
 
 SETS = ("mpdd", "atrw", "opencows")
 SHARES = (1, 1, 1, 0.4)
@@ -30,8 +32,8 @@ INDIVIDUALS = (2, 3, 6, 12, 48)
 PHOTOS_EACH = (1, 2, 5, 99)
 QUERIES_EACH = 4
 
-Row = tuple[list[float], bool, bool]
-"""The clues, whether the first candidate is right, and whether the animal is new."""
+Row = tuple[list[float], list[float], bool, bool]
+"""The clues, those of any second look, whether the first candidate is right, and whether the animal is new."""
 
 
 def episode(own: Embedded, others: list[Embedded], size: int, depth: int, rng: np.random.Generator) -> Iterator[Row]:
@@ -50,17 +52,25 @@ def episode(own: Embedded, others: list[Embedded], size: int, depth: int, rng: n
             enrolled += early[rng.integers(max(len(early) - depth, 0) + 1) :][:depth].tolist()
         asked += rng.permutation(late)[:QUERIES_EACH].tolist()
     judge = Judge(Index.of(own.clean[enrolled], names[enrolled].tolist()))
-    queries = [(vectors[index], names[index]) for vectors in (own.clean, own.trials[0]) for index in asked]
-    queries += [(vector, "") for other in others for vector in rng.choice(other.clean, max(len(asked) // 20, 1))]
-    for vector, name in queries:
+    views = [own.views(1, corrupted=corrupted)[0] for corrupted in (False, True)]
+    queries = [(view.vectors[index], view.thumbnails[index], names[index]) for view in views for index in asked]
+    for other in others:
+        picked = rng.choice(len(other.clean), max(len(asked) // 20, 1))
+        queries += [(other.clean[index], other.thumbnails[0][index], "") for index in picked]
+    thumbnails = own.thumbnails[0][enrolled]
+    for vector, small, name in queries:
         candidates = judge.rank(vector[None])
-        yield judge.clues(candidates), candidates[0].identity == name, name not in judge.index.names
+        clues, second = judge.clues(candidates), [np.nan] * 3
+        if SECOND_LOOK_FROM <= (confidence := probability(CALIBRATION["right-1"], clues)) < MATCH_FROM:
+            second = judge.marking_clues(confidence, candidates, vector[None], markings_of(small, thumbnails))
+        yield clues, second, candidates[0].identity == name, name not in judge.index.names
 
 
 def drawn(embedder: Embedder, rng: np.random.Generator) -> Embedded:
     shots, names = herd(96, 9, seed=7)
     corrupted = [corrupt_at_random(resize(each, PROTOCOL_SIZE), rng) for each in shots]
-    return Embedded(names, embedder.embed(shots), [embedder.embed(corrupted)], [])
+    thumbnails = [np.array([pattern.thumbnail(each) for each in view]) for view in (shots, corrupted)]
+    return Embedded(names, embedder.embed(shots), [embedder.embed(corrupted)], [], thumbnails)
 
 
 def logistic(values: NDArray[np.float64], outcomes: NDArray[np.bool_], weights: NDArray[np.float64]) -> list[float]:
@@ -77,7 +87,9 @@ def main() -> None:
     parser.add_argument("--model")
     embedder = Embedder(parser.parse_args().model)
     data, rng = Path(os.environ["EDGE_REID_DATA"]), np.random.default_rng(0)
-    sets = [embed_photos(embedder, read_photos(data / name / "train").photos, "seen", 1) for name in SETS]
+    sets = [
+        embed_photos(embedder, read_photos(data / name / "train").photos, "seen", 1, thumbnails=True) for name in SETS
+    ]
     sets.append(drawn(embedder, rng))
     rows: list[Row] = []
     weights: list[float] = []
@@ -87,8 +99,15 @@ def main() -> None:
         found = [row for size, depth in draws for row in episode(own, others, size, depth, rng)]
         rows += found
         weights += [share / len(found)] * len(found)
-    values, right, new = map(np.array, zip(*rows, strict=True))
-    print({"right-1": logistic(values, right, np.array(weights)), "new-1": logistic(values, new, np.array(weights))})
+    values, second, right, new, shares = map(np.array, (*zip(*rows, strict=True), weights))
+    looked = np.isfinite(second[:, 0])
+    print(
+        {
+            "right-1": logistic(values, right, shares),
+            "new-1": logistic(values, new, shares),
+            "markings-1": logistic(second[looked], right[looked], shares[looked]),
+        }
+    )
 
 
 if __name__ == "__main__":

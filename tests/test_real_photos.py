@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from edge_reid import Embedder, builtin, enroll, evaluate, identify
+from edge_reid.evaluation.open_set import markings_of
 from edge_reid.evaluation.protocol import embed_photos
 from edge_reid.formats import read_photos
 from edge_reid.gallery.decision import Judge
@@ -16,7 +17,7 @@ SPECIES = ("mpdd", "atrw", "opencows", "zebras")
 
 @cache
 def embedded(folder):
-    return embed_photos(Embedder(), read_photos(folder).photos)
+    return embed_photos(Embedder(), read_photos(folder).photos, thumbnails=True)
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +58,9 @@ def test_matches_are_right_with_half_of_the_animals_enrolled(name, data):
 def test_a_gallery_matches_no_animal_of_another_species(name, data):
     own = embedded(data / name / "gallery")
     judge = Judge(Index.of(own.clean, own.names))
-    others = np.concatenate([embedded(data / other / "query").clean for other in SPECIES if other != name])
-    assert not any(judge.decide(vector[None]).identity for vector in others)
+    for others in (embedded(data / other / "query") for other in SPECIES if other != name):
+        for vector, small in zip(others.clean, others.thumbnails[0], strict=True):
+            assert not judge.decide(vector[None], markings=markings_of(small, own.thumbnails[0])).identity
 
 
 def test_camera_trap_frames(dogs, data):

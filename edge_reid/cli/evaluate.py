@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 def command(
     gallery: Annotated[Path, Option(help="Named photos to search.")],
-    query: Annotated[Path, Option(help="Named photos to search for.")],
+    query: Annotated[
+        Path | None, Option(help="Named photos to search for. Without it, each against all others.")
+    ] = None,
     model: options.Model = None,
     corrupt: Annotated[str | None, Option(help="Also corrupt the photos, with the seen or unseen operators.")] = None,
     side: Annotated[str, Option(help="Which photos to corrupt: query, gallery or both.")] = "query",
@@ -44,6 +46,8 @@ def _show(report: "Evaluation") -> None:
     if found := report.corrupted:
         rows.append([f"corrupted {found.side}, {found.operators}", *_with_spread(found.mean, found.spread)])
     print_table(("", "mAP", "Rank-1", "Rank-5", "mINP"), rows)
+    if report.distance_ratio:
+        say(f"Photos of different individuals are {report.distance_ratio:.2f} times as far apart as photos of one.")
     if report.open_set:
         print()
         header = (

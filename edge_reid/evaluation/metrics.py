@@ -19,6 +19,31 @@ class Scores:
     mINP: float
 
 
+def distance_ratio(
+    queries: Floats,
+    query_names: Sequence[str],
+    gallery: Floats,
+    gallery_names: Sequence[str],
+    *,
+    same_photos: bool = False,
+) -> float | None:
+    """The mean Euclidean distance between photos of different individuals, over that between photos of one."""
+    _, labels = np.unique([*query_names, *gallery_names], return_inverse=True)
+    query_labels, gallery_labels = labels[: len(queries)], labels[len(queries) :]
+    total, within, pairs_within = 0.0, 0.0, 0
+    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+        rows = slice(start, start + _QUERIES_AT_ONCE)
+        distances = np.sqrt(np.maximum(2 - 2 * queries[rows] @ gallery.T, 0))
+        same = query_labels[rows, None] == gallery_labels
+        total, within = total + float(distances.sum()), within + float(distances[same].sum())
+        pairs_within += int(same.sum())
+    pairs_between = len(queries) * len(gallery) - pairs_within
+    pairs_within -= same_photos * len(queries)
+    if not (within and pairs_within and pairs_between):
+        return None
+    return (total - within) / pairs_between / (within / pairs_within)
+
+
 def score(
     queries: Floats,
     query_names: Sequence[str],

@@ -2,17 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from edge_reid.arrays import Floats
+from edge_reid.arrays import Floats, Pixels
 from edge_reid.errors import InputError
-from edge_reid.gallery.decision import Judge
+from edge_reid.gallery.decision import Judge, Markings
 from edge_reid.gallery.index import Index
 from edge_reid.gallery.metric import Metric
 from edge_reid.gallery.result import Result
+from edge_reid.images import pattern
 
 _CALIBRATION_BINS = 10
+
+
+class View(NamedTuple):
+    """What a decision needs of some photos, clean or under one draw of corruptions."""
+
+    vectors: Floats
+    thumbnails: Pixels
 
 
 @dataclass(frozen=True)
@@ -36,16 +45,21 @@ class OpenSet:
     """The standard deviation over the halves."""
 
 
+def markings_of(query: Pixels, enrolled: Pixels) -> Markings:
+    """For a query's thumbnail, and those of an index that is not backed by a file."""
+    return lambda numbers: pattern.agreements(query, [pattern.enrolled_patches(each) for each in enrolled[numbers]])
+
+
 def score_halves(
-    gallery: Sequence[Floats],
+    gallery: Sequence[View],
     gallery_names: Sequence[str],
-    queries: Sequence[Floats],
+    queries: Sequence[View],
     query_names: Sequence[str],
     seed: int,
     calibration: Mapping[str, list[float]] | None = None,
     fit_metric: Callable[[Index], Metric | None] = lambda index: None,
 ) -> OpenSet:
-    """For each trial's vectors, enrol a seeded half of the individuals and answer every query."""
+    """For each trial's views, enrol a seeded half of the individuals and answer every query."""
     everyone = np.unique(gallery_names)
     if len(everyone) < 4:
         raise InputError("an open-set evaluation needs at least four individuals in the gallery")
@@ -53,9 +67,14 @@ def score_halves(
     for trial, (known, asked) in enumerate(zip(gallery, queries, strict=True)):
         enrolled = np.random.default_rng((seed, trial)).permutation(everyone)[: len(everyone) // 2].tolist()
         kept = np.isin(gallery_names, enrolled)
-        vectors, names = known[kept], np.array(gallery_names)[kept].tolist()
+        vectors, thumbnails = known.vectors[kept], known.thumbnails[kept]
+        names = np.array(gallery_names)[kept].tolist()
         judge = Judge(Index.of(vectors, names, fit_metric(Index.of(vectors, names))), calibration)
-        rows.append(astuple(score_answers([judge.decide(vector[None]) for vector in asked], query_names, enrolled)))
+        results = [
+            judge.decide(vector[None], markings=markings_of(small, thumbnails))
+            for vector, small in zip(*asked, strict=True)
+        ]
+        rows.append(astuple(score_answers(results, query_names, enrolled)))
     columns = [[value for value in column if value is not None] for column in zip(*rows, strict=True)]
     return OpenSet(
         *(OpenSetScores(*(float(summary(each)) if each else None for each in columns)) for summary in (np.mean, np.std))

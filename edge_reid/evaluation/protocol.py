@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from edge_reid.arrays import Floats, Pixels
 from edge_reid.errors import ImageError, InputError
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, corrupt_at_random
-from edge_reid.evaluation.metrics import Scores, score
-from edge_reid.evaluation.open_set import OpenSet, score_halves
+from edge_reid.evaluation.metrics import Scores, distance_ratio, score
+from edge_reid.evaluation.open_set import OpenSet, View, score_halves
 from edge_reid.files import PathLike
 from edge_reid.formats import Photo, read_photos
-from edge_reid.images import Picture, resize
+from edge_reid.formats.species import keep_apart
+from edge_reid.images import Picture, pattern, resize
 from edge_reid.parallel import batched, ordered_map
 from edge_reid.progress import track
 from edge_reid.runtime.embedder import Embedder
@@ -44,6 +45,8 @@ class Evaluation:
     corrupted: Corrupted | None
     open_set: dict[str, OpenSet] | None
     """For `clean` photos and, if there are any, `corrupted` ones."""
+    distance_ratio: float | None
+    """Of clean photos: the mean distance between individuals, over that within one. Higher is better."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,13 @@ class Embedded:
     clean: Floats
     trials: list[Floats]
     errors: list[str]
+    thumbnails: list[Pixels]
+    """Clean, and then under each draw. They are empty unless they were asked for."""
+
+    def views(self, trials: int, *, corrupted: bool) -> list[View]:
+        """One for each trial. Where the photos were not corrupted, each is the clean one."""
+        clean, *others = map(View, (self.clean, *self.trials), self.thumbnails)
+        return others if corrupted and others else [clean] * trials
 
 
 def embed_photos(
@@ -63,6 +73,7 @@ def embed_photos(
     trials: int = 0,
     seed: tuple[int, ...] = (0,),
     *,
+    thumbnails: bool = False,
     progress: bool = False,
 ) -> Embedded:
     """Each photo's corruption depends only on the seed, the trial and its place in the list."""
@@ -72,7 +83,7 @@ def embed_photos(
     def views(index: int) -> list[Pixels] | ImageError:
         photo = photos[index]
         try:
-            picture = Picture(photo.path)
+            picture = Picture(photo.path, quick=True)
             clean = resize(picture.crop(photo.region, size), size)
             base = resize(picture.crop(photo.region, PROTOCOL_SIZE), PROTOCOL_SIZE) if trials else clean
         except ImageError as error:
@@ -80,21 +91,25 @@ def embed_photos(
         rngs = (np.random.default_rng((*seed, trial, index)) for trial in range(trials))
         return [clean, *(resize(corrupt_at_random(base, rng, str(operators)), size) for rng in rngs)]
 
-    names, errors, blocks = [], [], []
+    names, errors, blocks, small = [], [], [], []
     loaded = track(ordered_map(views, range(len(photos)), embedder.threads), "Embedding", len(photos), show=progress)
     for batch in batched(zip(photos, loaded, strict=True), _PHOTOS_AT_ONCE):
         errors += [f"{photo.path}: {found}" for photo, found in batch if isinstance(found, ImageError)]
         names += [str(photo.identity) for photo, found in batch if isinstance(found, list)]
-        blocks.append(embedder.embed_crops(crop for _, found in batch if isinstance(found, list) for crop in found))
+        crops = [crop for _, found in batch if isinstance(found, list) for crop in found]
+        blocks.append(embedder.embed_crops(crops))
+        small += [pattern.thumbnail(crop) for crop in crops if thumbnails]
     if not names:
         raise InputError(f"no photo could be read, such as {errors[0]}")
     clean, *corrupted = np.concatenate(blocks).reshape(len(names), 1 + trials, -1).swapaxes(0, 1)
-    return Embedded(names, clean, corrupted, errors)
+    return Embedded(
+        names, clean, corrupted, errors, [np.array(small[view :: 1 + trials]) for view in range(1 + trials)]
+    )
 
 
 def evaluate(
     gallery: PathLike,
-    query: PathLike,
+    query: PathLike | None = None,
     model: PathLike | None = None,
     *,
     corrupt: str | None = None,
@@ -109,33 +124,42 @@ def evaluate(
 ) -> Evaluation:
     """Rank the gallery for each query: clean and, with `corrupt`, under the `seen` or `unseen` operators.
 
-    If both name the same photos, each is ranked against all the others.
+    With no `query`, or if both name the same photos, each is ranked against all the others.
     """
     if corrupt not in (None, *OPERATOR_SETS) or side not in SIDES:
         raise InputError(f"corrupt must be seen or unseen, and side one of {', '.join(SIDES)}")
     if not 1 <= trials <= MAX_TRIALS or seed < 0:
         raise InputError(f"trials must be from 1 to {MAX_TRIALS}, and the seed 0 or more")
-    known = [photo for photo in read_photos(gallery, named=True).photos if photo.identity]
-    asked = read_photos(query, named=True).photos
+    listed = read_photos(gallery, named=True).photos
+    both = keep_apart(listed + (listed if query is None else read_photos(query, named=True).photos))
+    known, asked = [photo for photo in both[: len(listed)] if photo.identity], both[len(listed) :]
     known_keys, asked_keys = ([(p.path.resolve(), p.region) for p in each if p.identity] for each in (known, asked))
     same_photos = known_keys == asked_keys
+    if open_set and query is None:
+        raise InputError("the open-set figures need queries that are not in the gallery: give --query")
     if (open_set or not same_photos) and set(known_keys) & set(asked_keys):
         raise InputError("some queries are also gallery photos, and would find themselves: keep the two apart")
     embedder = Embedder(model, backend, threads, device)
 
     def embed(photos: list[Photo], role: str) -> Embedded:
         operators = corrupt if side in (role, "both") else None
-        return embed_photos(embedder, photos, operators, trials, (seed, SIDES.index(role)), progress=progress)
+        return embed_photos(
+            embedder, photos, operators, trials, (seed, SIDES.index(role)), thumbnails=open_set, progress=progress
+        )
 
-    references, queries = embed(known, "gallery"), embed([photo for photo in asked if photo.identity], "query")
+    queries = embed([photo for photo in asked if photo.identity], "query")
+    embedded_already = same_photos and (side == "query" or not corrupt)
+    references = replace(queries, trials=[]) if embedded_already else embed(known, "gallery")
 
-    def scored(known_vectors: Floats, asked_vectors: Floats) -> Scores:
-        return score(asked_vectors, queries.names, known_vectors, references.names, same_photos=same_photos)
+    def scored(known_view: View, asked_view: View) -> Scores:
+        return score(asked_view.vectors, queries.names, known_view.vectors, references.names, same_photos=same_photos)
 
-    conditions = {"clean": ([references.clean] * trials, [queries.clean] * trials)}
+    conditions = {
+        name: (references.views(trials, corrupted=name != "clean"), queries.views(trials, corrupted=name != "clean"))
+        for name in ("clean", "corrupted")[: 1 + bool(corrupt)]
+    }
     corrupted = answers = None
     if corrupt:
-        conditions["corrupted"] = references.trials or conditions["clean"][0], queries.trials or conditions["clean"][1]
         rows = [astuple(scored(*pair)) for pair in zip(*conditions["corrupted"], strict=True)]
         mean, spread = (Scores(*summary(rows, axis=0).tolist()) for summary in (np.mean, np.std))
         corrupted = Corrupted(corrupt, side, trials, mean, spread)
@@ -151,7 +175,8 @@ def evaluate(
         len(references.names),
         len(asked) - len(queries.errors) - matchable,
         list(dict.fromkeys(references.errors + queries.errors)),
-        scored(references.clean, queries.clean),
+        scored(*(views[0] for views in conditions["clean"])),
         corrupted,
         answers,
+        distance_ratio(queries.clean, queries.names, references.clean, references.names, same_photos=same_photos),
     )

@@ -1,12 +1,12 @@
 """Match, uncertain or new. docs/decision.md gives the reasoning and the measurements."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from edge_reid.arrays import Floats
-from edge_reid.gallery.evidence import ABSENT, Evidence, Standing, distance
+from edge_reid.gallery.evidence import Evidence, Standing, distance
 from edge_reid.gallery.index import Index
 from edge_reid.gallery.result import Candidate, Result
 
@@ -18,8 +18,17 @@ LEAST_RANK1 = 0.35
 CALIBRATION = {
     "right-1": [-3.63, 6.92, -6.01, 2.15, 1.12, -2.27, -0.42],
     "new-1": [2.48, -5.45, 6.54, -2.02, -1.7, 2.17, 0.5],
+    "markings-1": [-0.86, 0.9, 3.85],
 }
-"""Logistic weights on `Judge.clues`, from benchmarks/fit_decision.py. Other clues would need other keys."""
+"""Logistic weights on the clues, from benchmarks/fit_decision.py. Other clues would need other keys."""
+
+Markings = Callable[[list[int]], Floats]
+"""How well the query's markings agree with those of the photos with these numbers."""
+
+# From this confidence up to a match, the markings are worth the time that they take.
+SECOND_LOOK_FROM = 0.1
+_PHOTOS_LOOKED_AT = 2
+_CHANCE_AGREEMENT = 0.04
 
 # Frames of a burst show one animal only if they are this much nearer than the gallery's bar.
 _SAME_ANIMAL = 0.7
@@ -28,7 +37,7 @@ _FEW_INDIVIDUALS, _SAME_ANIMAL_WITHOUT_EVIDENCE = 5, 0.9
 _LONE_UNLIKE, _LONE_CONFIDENCE = 0.2, 0.5
 
 
-def _probability(weights: Sequence[float], values: Sequence[float]) -> float:
+def probability(weights: Sequence[float], values: Sequence[float]) -> float:
     return (1 + math.tanh(sum(weight * value for weight, value in zip(weights, values, strict=True)) / 2)) / 2
 
 
@@ -52,9 +61,12 @@ class Judge:
 
     def rank(self, vectors: Floats) -> list[Candidate]:
         """Several vectors are frames of one animal, whose similarities are averaged."""
-        best = np.full(len(self.index.names), ABSENT, np.float32)
-        np.maximum.at(best, self.index.labels, self.index.vectors @ self.index.project(vectors).mean(0))
-        leaders = np.argpartition(-best, min(CANDIDATES, len(best)) - 1)[:CANDIDATES].tolist()
+        query = self.index.project(vectors).mean(0)
+        rows = self.index.shortlist(query[None], CANDIDATES)
+        best = np.full(len(self.index.names), -np.inf, np.float32)
+        np.maximum.at(best, self.index.labels[rows], self.index.vectors[rows] @ query)
+        scored = np.flatnonzero(best > -np.inf)
+        leaders = scored[np.argpartition(-best[scored], min(CANDIDATES, len(scored)) - 1)[:CANDIDATES]].tolist()
         candidates = (Candidate(self.index.names[label], round(min(float(best[label]), 1.0), 6)) for label in leaders)
         return sorted(candidates, key=lambda each: (-each.similarity, each.identity))
 
@@ -78,9 +90,26 @@ class Judge:
             max(first - own, 0),  # further than its own photos are from each other
         ]
 
-    def decide(self, vectors: Floats, species: str | None = None, viewpoint: str | None = None) -> Result:
+    def marking_clues(
+        self, confidence: float, candidates: Sequence[Candidate], vectors: Floats, markings: Markings
+    ) -> list[float]:
+        """The confidence so far, and how much better the markings fit the first candidate than the second."""
+        first, second = (
+            self.index.nearest_photos(each.identity, vectors[0])[:_PHOTOS_LOOKED_AT] for each in candidates[:2]
+        )
+        found = markings(first + second) + _CHANCE_AGREEMENT
+        lead = math.log(found[: len(first)].max() / found[len(first) :].max())
+        return [1, math.log(confidence / (1 - confidence)), max(lead, 0)]
+
+    def decide(
+        self,
+        vectors: Floats,
+        species: str | None = None,
+        viewpoint: str | None = None,
+        markings: Markings | None = None,
+    ) -> Result:
         if species or viewpoint:
-            result = self._limited_to(species, viewpoint).decide(vectors)
+            result = self._limited_to(species, viewpoint).decide(vectors, markings=markings)
             hidden = len(self._limited_to(species, None).index.names) > len(
                 self._limited_to(species, viewpoint).index.names
             )
@@ -99,15 +128,20 @@ class Judge:
             reason = "there is only one individual to compare with: enrol others, to show what a stranger scores"
             return Result("uncertain", round(_LONE_CONFIDENCE * best, 4), candidates, reason)
         values = self.clues(candidates)
-        confidence = round(_probability(self._weights["right-1"], values), 4)
+        confidence = round(probability(self._weights["right-1"], values), 4)
         if self.evidence.rank1 < LEAST_RANK1:
             reason = "the model cannot tell this gallery's animals apart: see `edge-reid gallery check`"
             return Result("uncertain", min(confidence, _LONE_CONFIDENCE), candidates, reason)
+        stranger = probability(self._weights["new-1"], values)
+        if markings and SECOND_LOOK_FROM <= confidence < MATCH_FROM:
+            clues = self.marking_clues(confidence, candidates, vectors, markings)
+            confidence = round(probability(self._weights["markings-1"], clues), 4)
+            stranger = min(stranger, 1 - confidence)
         if confidence >= MATCH_FROM:
             return Result("match", confidence, candidates)
         if best >= self.evidence.bar:
             reason = "the first candidate does not stand out enough from the second"
-        elif _probability(self._weights["new-1"], values) >= NEW_FROM:
+        elif stranger >= NEW_FROM:
             return Result("new", confidence, candidates)
         else:
             reason = "the first candidate is no closer than a stranger can be"

@@ -39,9 +39,14 @@ class Neighbours:
 
     @classmethod
     def of(cls, index: Index, probes: Indices) -> "Neighbours":
-        similarity = index.vectors[probes] @ index.vectors.T
-        similarity[np.arange(len(probes)), probes] = ABSENT
-        rows, columns = np.nonzero(index.labels[probes, None] == index.labels)
+        asked, places = index.vectors[probes], probes
+        near = index.shortlist(asked, 2)
+        if not isinstance(near, slice):
+            near = np.union1d(near, np.flatnonzero(np.isin(index.labels, index.labels[probes])))
+            places = near.searchsorted(probes)
+        similarity, labels = asked @ index.vectors[near].T, index.labels[near]
+        similarity[np.arange(len(probes)), places] = ABSENT
+        rows, columns = np.nonzero(index.labels[probes, None] == labels)
         own_pairs = similarity[rows, columns]
         similarity[rows, columns] = ABSENT
         nearest = similarity.argmax(1)
@@ -49,7 +54,7 @@ class Neighbours:
         own, nearest_own = np.full((2, len(probes)), ABSENT, np.float32)
         np.maximum.at(nearest_own, rows, own_pairs)
         np.maximum.at(own, rows, np.where(1 - own_pairs > _SAME_VIEW * (1 - rival[rows]), own_pairs, ABSENT))
-        return cls(own, nearest_own, rival, index.labels[nearest])
+        return cls(own, nearest_own, rival, labels[nearest])
 
     @property
     def tested(self) -> int:

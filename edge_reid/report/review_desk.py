@@ -1,11 +1,13 @@
 """What the review page shows and changes."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from edge_reid.arrays import Floats
 from edge_reid.errors import RefusedError
 from edge_reid.gallery import sightings, space
+from edge_reid.images import load_crop
 from edge_reid.runtime.identifier import Identifier
 
 _PHOTOS_A_CANDIDATE = 4
@@ -24,7 +26,9 @@ class Desk:
             place %= waiting
             (sighting,) = sightings.to_review(self.gallery, place, 1)
             vector = self._embed(sighting.id)
-            result = self.reid.judge().decide(vector, sighting.species, sighting.viewpoint)
+            crop = load_crop(sightings.crop(self.gallery, sighting.id), self.reid.embedder.info.input_size)
+            markings = partial(self.reid.markings, crop)
+            result = self.reid.judge().decide(vector, sighting.species, sighting.viewpoint, markings)
             candidates = [asdict(each) | {"photos": self._nearest(each.identity, vector)} for each in result.candidates]
         answer = asdict(sighting) | asdict(result) | {"candidates": candidates}
         return {"waiting": waiting, "place": place, "sighting": answer}

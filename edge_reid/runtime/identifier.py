@@ -3,8 +3,11 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 
-from edge_reid.arrays import Floats
+import numpy as np
+
+from edge_reid.arrays import Floats, Pixels
 from edge_reid.errors import ImageError
 from edge_reid.files import PathLike
 from edge_reid.formats.photo import clean_tag, individual_name
@@ -14,7 +17,7 @@ from edge_reid.gallery.index import Index, refresh
 from edge_reid.gallery.records import Shot, box_key
 from edge_reid.gallery.result import Result
 from edge_reid.gallery.store import Gallery
-from edge_reid.images import Image, Picture, Region, is_blank
+from edge_reid.images import Image, Picture, Region, is_blank, load_crop, pattern
 from edge_reid.images.box import WHOLE
 from edge_reid.images.scene import LEAST_FRAME_PIXELS, share_scenery
 from edge_reid.parallel import ordered_map
@@ -23,6 +26,7 @@ from edge_reid.runtime.embedder import Embedder, named_error, with_boxes
 
 # Below this a picture cannot be an enrolled one, so it is not worth hashing.
 _MAYBE_ENROLLED = 0.9
+_PATTERNS_KEPT = 512
 
 
 class Identifier:
@@ -42,6 +46,8 @@ class Identifier:
         self.gallery = Gallery(gallery, create=create)
         self._index: Index | None = None
         self._judge: Judge | None = None
+        # A photo's number is never used again, and its crop never changes.
+        self._patches = lru_cache(_PATTERNS_KEPT)(self._read_patches)
         try:
             space.bind(self.gallery, self.embedder)
         except BaseException:
@@ -89,7 +95,7 @@ class Identifier:
         """Name the animal in an image, or in one box of it. Nothing is added to the gallery."""
         context = Context(species=species, viewpoint=viewpoint)
         try:
-            animal = Animal.cut(Picture(image), box, self.embedder.info.input_size, context)
+            animal = Animal.cut(Picture(image, quick=True), box, self.embedder.info.input_size, context)
         except ImageError as error:
             raise named_error(image, error) from None
         return self.decide(animal, self.embedder.backend.run(animal.crop[None]))
@@ -99,7 +105,8 @@ class Identifier:
         if is_blank(animal.crop):
             return Result("uncertain", reason="the picture is blank")
         judge = self.judge()
-        result = judge.decide(vectors, clean_tag(animal.context.species), clean_tag(animal.context.viewpoint))
+        species, viewpoint = clean_tag(animal.context.species), clean_tag(animal.context.viewpoint)
+        result = judge.decide(vectors, species, viewpoint, partial(self.markings, animal.crop))
         if result.identity and self._matched_on_scenery(animal, judge, result.identity, vectors[0]):
             reason = "the frame has the same scenery as an enrolled one, which says nothing of the animal: give boxes"
             result = Result("uncertain", 0.0, result.candidates, reason)
@@ -107,6 +114,18 @@ class Identifier:
             if self.gallery.owner(animal.picture.content_hash(), box_key(animal.box)) == result.candidates[0].identity:
                 return Result("match", 1.0, result.candidates)
         return result
+
+    def markings(self, crop: Pixels, numbers: list[int]) -> Floats:
+        """How well a crop's markings agree with those of some enrolled photos."""
+        return pattern.agreements(pattern.thumbnail(crop), [self._patches(number) for number in numbers])
+
+    def _read_patches(self, number: int) -> pattern.Patches:
+        size = self.embedder.info.input_size
+        try:
+            crop = load_crop(self.gallery.db.value("SELECT jpeg FROM crops WHERE photo = ?", number) or b"", size)
+        except ImageError:  # another process has just removed the photo
+            crop = np.zeros((*size, 3), np.uint8)
+        return pattern.enrolled_patches(pattern.thumbnail(crop))
 
     def _matched_on_scenery(self, animal: Animal, judge: Judge, name: str, vector: Floats) -> bool:
         if animal.box != WHOLE or math.prod(animal.picture.size) < LEAST_FRAME_PIXELS:
@@ -121,7 +140,7 @@ class Identifier:
         with self.gallery.db.reading():  # which also keeps other threads out
             meta = self.gallery.db.meta()
             space.check(self.gallery, self.embedder, meta)
-            index = refresh(self._index, self.gallery.db, meta)
+            index = refresh(self._index, self.gallery.db, meta, self.embedder.threads)
             if self._judge is None or index is not self._index:
                 self._index, self._judge = index, Judge(index, self.embedder.info.calibration)
             return self._judge

@@ -155,3 +155,23 @@ def test_whole_frames_are_not_named_for_their_scenery(tmp_path):
             assert reid.identify(other).status != "match"
         assert any("scenery" in reid.identify(frame(view)).reason for view in views)
         assert reid.identify(encode(frame(views[0], 0))).identity == "n0"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"), [(0.6, 0, "match"), (0.6, 0.6, "uncertain"), (0, 0, "uncertain")]
+)
+def test_markings_settle_a_doubt_only_if_they_fit_the_first_candidate_alone(first, second, status):
+    vectors = species(0, noise=1.2)
+    judge = Judge(index_of(vectors[:, :5]))
+    query = next(each[None] for each in vectors[:, 5] if 0.6 < judge.decide(each[None]).confidence < 0.9)
+    leader = int(judge.decide(query).candidates[0].identity)
+    result = judge.decide(
+        query, markings=lambda numbers: np.array([first if n // 5 == leader else second for n in numbers])
+    )
+    assert result.status == status
+
+
+def test_a_clear_answer_takes_no_second_look():
+    vectors = species(0)
+    result = Judge(index_of(vectors[:, :5])).decide(vectors[0, 5:], markings=lambda numbers: pytest.fail("it looked"))
+    assert result.identity == "00"
