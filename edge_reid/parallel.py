@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_WORKERS = 8
+MOST_WORKERS = 8
 
 
 def usable_cores() -> int:
@@ -19,7 +19,7 @@ def usable_cores() -> int:
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int | None) -> Iterator[R]:
     """`map` on threads that stay only a few items ahead, so that memory does not grow with the input."""
-    workers = min(threads or usable_cores(), _MOST_WORKERS)
+    workers = min(threads or usable_cores(), MOST_WORKERS)
     if workers == 1:
         yield from map(function, items)
         return

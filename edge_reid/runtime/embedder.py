@@ -14,7 +14,7 @@ from edge_reid.images import Image, Region, load_crop
 from edge_reid.parallel import batched, ordered_map
 from edge_reid.runtime.backends import is_builtin, load_backend, model_path
 
-_CROPS_AT_ONCE = 64
+_FEWEST_AT_ONCE = 8
 
 
 def with_boxes(images: Image | Iterable[Image], boxes: Sequence[Region] | None) -> list[tuple[Image, Region]]:
@@ -57,7 +57,8 @@ class Embedder:
 
     def embed_crops(self, crops: Iterable[Pixels]) -> Floats:
         """Embed crops that already have the model's input size."""
-        batches = [self.backend.run(np.stack(batch)) for batch in batched(crops, _CROPS_AT_ONCE)]
+        stacks = map(np.stack, batched(crops, max(self.backend.max_batch, _FEWEST_AT_ONCE)))
+        batches = ordered_map(self.backend.run, stacks, self.backend.lanes)
         return np.concatenate([np.empty((0, self.info.embedding_dim), np.float32), *batches])
 
     def _crop(self, pair: tuple[Image, Region]) -> Pixels:

@@ -25,11 +25,13 @@ class Backend(ABC):
 
     info: ModelInfo
     max_batch = 1
+    lanes = 1
+    """How many threads may be in `_run` at once."""
 
     def __init__(self, path: Path, device: str, threads: int | None) -> None:
         self.path, self.device = path, device
-        self._lock = threading.Lock()
         self._load(threads)
+        self._free_lanes = threading.Semaphore(self.lanes)
 
     @abstractmethod
     def _load(self, threads: int | None) -> None: ...
@@ -43,7 +45,7 @@ class Backend(ABC):
         if crops.dtype != np.uint8 or crops.shape[1:] != (*self.info.input_size, 3):
             raise ModelError(f"the model takes uint8 crops of {self.info.input_size}, not {crops.dtype} {crops.shape}")
         vectors = np.empty((len(crops), self.info.embedding_dim), np.float32)
-        with self._lock:
+        with self._free_lanes:
             for start in range(0, len(crops), self.max_batch):
                 rows = slice(start, start + self.max_batch)
                 vectors[rows] = self._run(np.ascontiguousarray(crops[rows]))

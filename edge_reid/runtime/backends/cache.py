@@ -1,6 +1,7 @@
 """Compiled models, kept between processes so that a device wakes quickly. Losing them costs only time."""
 
 import hashlib
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,26 +10,34 @@ import platformdirs
 from edge_reid.files import staged
 
 _FILES_KEPT = 8
-_DIGEST_BYTES = 32
 
 
-def _file(key: bytes) -> Path:
-    return platformdirs.user_cache_path("edge-reid") / f"{hashlib.sha256(key).hexdigest()}.compiled"
+def key(*parts: bytes | bytearray) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
 
 
-def recall(key: bytes) -> bytes | None:
-    """None also for an entry that is damaged, which would run and give wrong answers."""
+def _file(name: str) -> Path:
+    return platformdirs.user_cache_path("edge-reid") / f"{name}.compiled"
+
+
+def recall(name: str) -> tuple[str, bytearray] | None:
+    """A line of metadata and the model. None also for a damaged entry, which would run and give wrong answers."""
     try:
-        stored = _file(key).read_bytes()
+        with _file(name).open("rb") as file:
+            digest, metadata = file.readline(), file.readline()
+            file.readinto(model := bytearray(os.fstat(file.fileno()).st_size - file.tell()))
     except OSError:
         return None
-    content = stored[_DIGEST_BYTES:]
-    return content if hashlib.sha256(content).digest() == stored[:_DIGEST_BYTES] else None
+    return (metadata.decode(), model) if digest.strip() == key(metadata, model).encode() else None
 
 
-def remember(key: bytes, content: bytes) -> None:
+def remember(name: str, metadata: str, model: bytearray) -> None:
+    line = f"{metadata}\n".encode()
     with suppress(OSError):  # a field device's disk may be read-only or full
-        with staged(file := _file(key)) as draft:
-            draft.write_bytes(hashlib.sha256(content).digest() + content)
+        with staged(file := _file(name)) as draft:
+            draft.write_bytes(f"{key(line, model)}\n".encode() + line + model)
         for old in sorted(file.parent.glob("*.compiled"), key=lambda each: each.stat().st_mtime)[:-_FILES_KEPT]:
             old.unlink()
