@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import settings
 
 import edge_reid
 import edge_reid.builtin
-from tests.helpers import TINY_RECIPE, write_herd
+from tests.helpers import TINY_RECIPE, TINY_SCL, save, shot, write_herd
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -86,3 +88,37 @@ def other_model(checkpoint):
     from edge_reid.export import export
 
     return export(checkpoint, "onnx", "fp32").path
+
+
+@pytest.fixture(scope="session")
+def other_species(tmp_path_factory):
+    """Eight other animals, with the same names as those of `known`."""
+    folder = tmp_path_factory.mktemp("other")
+    for number in range(32):
+        save(folder / f"drawn-{number % 8}/{number}.jpg", shot(100 + number % 8, number))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def scl_run(tmp_path_factory, known, other_species):
+    """The folder of a small SCL run on two processes, with its export as fp32.onnx."""
+    from edge_reid.export import export
+
+    folder = tmp_path_factory.mktemp("scl")
+    (folder / "scl.toml").write_text(TINY_SCL)
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    arguments = ["train", known, other_species, "--out", folder, "--config", folder / "scl.toml", "--device", "cpu"]
+    done = subprocess.run(
+        [*torchrun, Path(__file__).parent / "train/witness.py", *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    (folder / "stdout.txt").write_text(done.stdout)
+    export(folder, "onnx", "fp32", out=folder / "fp32.onnx")
+    return folder

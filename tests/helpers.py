@@ -34,6 +34,25 @@ relation_weight = 10
 update_batchnorm = false
 """
 
+VIT = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+TINY_SCL = f"""
+[network]
+backbone = "{VIT}"
+height = 96
+width = 96
+embedding_dim = 64
+fdsnorm = true
+
+[cnm]
+warm_up_epochs = 1
+
+[[stage]]
+kind = "finetune"
+epochs = 3
+learning_rate = 1e-4
+identities = 4
+cnm = true
+"""
 
 JPEG_OPTIONS = {"quality": 95, "subsampling": 0}
 

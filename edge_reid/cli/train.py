@@ -1,18 +1,24 @@
+import logging
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from edge_reid.cli import options
 from edge_reid.cli.console import counted, finish, print_table, say
 
 
 def command(
-    data: options.NamedPhotos,
+    data: Annotated[
+        list[Path],
+        Argument(help="A folder with a folder for each individual, or a manifest. Give one for each species."),
+    ],
     out: Annotated[Path, Option(help="The run's folder. The same command resumes a killed run.")] = Path("runs/model"),
-    recipe: Annotated[str | None, Option(help="default, dara, std-ft or adapt.")] = None,
+    recipe: Annotated[str | None, Option(help="default, small, dara, std-ft, adapt or scl.")] = None,
     config: Annotated[Path | None, Option(help="A recipe file, in place of --recipe.")] = None,
     from_model: Annotated[Path | None, Option("--from", help="A checkpoint to start from, or 'builtin'.")] = None,
+    teacher: Annotated[Path | None, Option(help="A checkpoint, such as an SCL model, whose rankings to learn.")] = None,
+    cnm: Annotated[bool | None, Option(help="Cross-species neighbourhoods, in place of the recipe's choice.")] = None,
     epochs: Annotated[float | None, Option(help="The most epochs that any stage runs.")] = None,
     holdout: Annotated[float | None, Option(help="The share of the individuals to keep out, for validation.")] = None,
     seed: options.Seed = 0,
@@ -22,8 +28,17 @@ def command(
     """Train a model, and write OUT/model.safetensors."""
     arguments = dict(locals())
     from edge_reid.train import train
+    from edge_reid.train.processes import join, team
 
+    join(device, threads)
+    accelerator = team()
+    speaks = accelerator.is_main_process
+    if not speaks:
+        logging.getLogger("edge_reid").setLevel(logging.ERROR)
     trained = train(**arguments)
+    accelerator.end_training()
+    if not speaks:
+        return
     say(
         f"Trained on {counted(trained.photos, 'photo')} of {counted(trained.individuals, 'individual')}: {trained.path}"
     )

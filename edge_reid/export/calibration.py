@@ -15,7 +15,8 @@ def measure_ranges(model: ModelProto, crops: Pixels) -> Ranges:
     tensors = quantised_tensors(layers(model))
     extremes = []
     for values in probe(model, list(tensors.values()), crops):
-        rows = [each.reshape(len(each), -1) for each in values]
+        count = min(map(len, values))  # a ViT's linear layers have a row for each token
+        rows = [each.reshape(count, -1) for each in values]
         extremes.append([(each.min(1), each.max(1)) for each in rows])
     lows, highs = np.concatenate(extremes, axis=2).swapaxes(0, 1)
     bounds = np.stack(

@@ -39,9 +39,9 @@ def count_costs(model: ModelProto) -> dict[str, dict[str, int]]:
         cost, outputs = costs[part], prod(shapes[node.output[0]])
         if node.op_type in ("Conv", "Gemm", "MatMul"):
             weights, *bias = (prod(shapes[name]) for name in node.input[1:])
-            channels = shapes[node.output[0]][1 if node.op_type == "Conv" else -1]
-            macs = outputs * weights // channels
-            cost.parameters += 0 if node.input[1].endswith(".spread") else weights + sum(bias)
+            macs = outputs * (prod(shapes[node.input[1]][1:]) if node.op_type == "Conv" else shapes[node.input[0]][-1])
+            if node.input[1] in constants and not node.input[1].endswith(".spread"):
+                cost.parameters += weights + sum(bias)
             cost.macs += macs
             cost.flops += 2 * macs + outputs * len(bias)
         elif node.op_type in _REDUCTIONS:

@@ -1,4 +1,4 @@
-"""FP16 for the backbone. The statistics, router, experts, projection and final normalisation stay in FP32."""
+"""FP16 for the backbone's layers. All else, such as the statistics, FDSNorm and the projection, stays in FP32."""
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto
@@ -8,8 +8,7 @@ from edge_reid.export.graph import Editor
 
 def to_fp16(model: ModelProto) -> ModelProto:
     editor = Editor(model)
-    convolutions = [layer for layer in editor.layers if layer.node.op_type == "Conv"]
-    halves = {node.output[0] for layer in convolutions for node in (layer.node, layer.activation) if node}
+    halves = {node.output[0] for layer in editor.layers[:-1] for node in (layer.node, layer.activation) if node}
     for node in editor.model.graph.node:
         if node.op_type == "Add" and halves.issuperset(node.input):
             halves.add(node.output[0])

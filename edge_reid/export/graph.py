@@ -20,7 +20,7 @@ _BATCH = 8
 
 @dataclass(frozen=True)
 class Layer:
-    """A convolution or the projection: what runs in reduced precision."""
+    """A convolution, a linear layer of a ViT, or the projection: what runs in reduced precision."""
 
     name: str
     """That of its PyTorch module, so it is the same in every export."""
@@ -30,6 +30,10 @@ class Layer:
     @property
     def output(self) -> str:
         return str((self.activation or self.node).output[0])
+
+    @property
+    def is_of_vit(self) -> bool:
+        return self.name.startswith("backbone.vit.")
 
     @property
     def is_depthwise(self) -> bool:
@@ -114,6 +118,11 @@ class Editor:
         for node in self.model.graph.node:
             if old in node.input and where(node):
                 node.input[:] = [new if name == old else name for name in node.input]
+
+    def bypass(self, node: NodeProto) -> None:
+        """Make the added nodes that read a node's output read its input."""
+        for added in self._added:
+            added.input[:] = [node.input[0] if name == node.output[0] else name for name in added.input]
 
     def finish(self) -> ModelProto:
         graph = self.model.graph

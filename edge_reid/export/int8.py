@@ -1,7 +1,7 @@
 """Post-training INT8, as QuantizeLinear and DequantizeLinear pairs that all three targets fuse.
 
-Only the backbone and the projection are quantised. The statistics, router, experts and the final
-normalisation stay in FP32.
+Only the backbone's layers and the projection are quantised. The statistics, router, experts, attention,
+FDSNorm and the final normalisation stay in FP32.
 """
 
 import numpy as np
@@ -20,12 +20,14 @@ Ranges = dict[str, list[float]]
 # Depthwise kernels widen first, so they keep the full range.
 _X86_SAFE_WEIGHT = 64
 _LARGEST_BIAS = 2**30
+_GELU_DIP = 0.17
 
 
 def quantised_tensors(layers: list[Layer]) -> dict[str, str]:
     """The activations to quantise: a name that lasts across exports, and the tensor's name in this graph."""
     keys = {layer.node.input[0]: f"{layer.name}:input" for layer in layers[1:]}
-    keys |= {layer.output: f"{layer.name}:output" for layer in layers[:-1]}
+    # A ViT's outputs go on in floats, so rounding them would gain nothing.
+    keys |= {layer.output: f"{layer.name}:output" for layer in layers[:-1] if not layer.is_of_vit}
     return {key: tensor for tensor, key in keys.items()}
 
 
@@ -35,26 +37,40 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
     The crops guide the rounding of the weights.
     """
     editor = Editor(model)
-    tensors = quantised_tensors(editor.layers)
-    if tensors.keys() - ranges.keys():
+    if quantised_tensors(editor.layers).keys() - ranges.keys():
         raise ExportError("the model holds no activation ranges for INT8: pass --samples with some photos")
+    quantised = [layer for layer in editor.layers if not _loses_gelu(layer, ranges, symmetric)]
+    tensors = quantised_tensors(quantised)
     stem = editor.layers[0]
     scales, moments = {stem.name: PIXEL_SCALE}, input_moments(model, crops)
-    if symmetric:
+    if stem.is_of_vit:  # FDSNorm keeps the phases of its output, which rounding upsets
+        quantised.remove(stem)
+    elif symmetric:
         _quantise_activation(editor, stem.node.input[0], PIXEL_SCALE, np.int8(0))
     else:
         _feed_pixels_directly(editor, stem)
     for key, tensor in tensors.items():
-        low, high = min(ranges[key][0], 0), max(ranges[key][1], 1e-3)
-        scale = max(-low, high) / 127 if symmetric else (high - low) / 255
+        low, scale = min(ranges[key][0], 0), _step(ranges[key], symmetric)
         scales |= {layer.name: scale for layer in editor.layers if layer.node.input[0] == tensor}
         _quantise_activation(editor, tensor, scale, np.int8(0) if symmetric else np.uint8(round(-low / scale)))
-    for layer in editor.layers:
+    for layer in quantised:
+        if layer.activation and not symmetric:  # quantising to a range inside ReLU6's already clips
+            editor.bypass(layer.activation)
         largest = 127 if symmetric or layer.is_depthwise else _X86_SAFE_WEIGHT
         weight_scales = _quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
         if layer.node.op_type == "Gemm" and not symmetric:
             _quantise_bias(editor, layer, scales[layer.name] * weight_scales)
     return editor.finish()
+
+
+def _step(bounds: list[float], symmetric: bool) -> float:
+    low, high = min(bounds[0], 0), max(bounds[1], 1e-3)
+    return max(-low, high) / 127 if symmetric else (high - low) / 255
+
+
+def _loses_gelu(layer: Layer, ranges: Ranges, symmetric: bool) -> bool:
+    """Most of what a GELU gives lies in its dip below zero, which a few huge values beside it would round away."""
+    return layer.name.endswith(".mlp.fc2") and _step(ranges[f"{layer.name}:input"], symmetric) > _GELU_DIP / 4
 
 
 def _parameters(editor: Editor, name: str, scale: object, zero_point: object) -> list[str]:

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from functools import partial
 
 import torch
 from onnx import ModelProto
@@ -12,15 +13,26 @@ from edge_reid.models.network import Network
 from edge_reid.runtime.graph_io import INPUT, OUTPUT
 
 
+def _on_rows(layer: torch.nn.Linear, tokens: torch.Tensor) -> torch.Tensor:
+    """On a matrix, a ViT's linear layer becomes a Gemm that keeps the name of its weight, as the projection does."""
+    bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias
+    rows = torch.nn.functional.linear(tokens.reshape(-1, layer.in_features), layer.weight, bias)
+    return rows.view(-1, tokens.shape[1], layer.out_features)
+
+
 def trace(network: Network) -> ModelProto:
     """The graph with nothing folded, so its constants are the network's tensors under their own names."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     # With one crop the exporter would fix the batch size.
     crops = torch.zeros((2, *network.config.size, 3), dtype=torch.uint8)
+    traced = copy.deepcopy(network).cpu().eval()
+    for layer in traced.backbone.modules():
+        if isinstance(layer, torch.nn.Linear):
+            vars(layer)["forward"] = partial(_on_rows, layer)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            copy.deepcopy(network).cpu().eval(),
+            traced,
             (crops,),
             input_names=[INPUT],
             output_names=[OUTPUT],

@@ -32,16 +32,28 @@ class NetworkConfig:
     pool_stages: bool = False
     """Whether the projection also reads the means of stages 4 and 5, which hold more of a coat's pattern."""
     dara: DaraConfig | None = None
+    shallow: bool = False
+    """Whether a MobileNetV2 ends inside its last block, without its two largest convolutions."""
+    fdsnorm: bool = False
+    drop_path: float = 0.0
 
     def __post_init__(self) -> None:
-        if not self.backbone.startswith("mobilenetv2_"):
-            raise InputError(f"the backbone must be one of timm's mobilenetv2 models, not '{self.backbone}'")
+        if not self.backbone.startswith("mobilenetv2_") and not self.is_transformer:
+            raise InputError(f"the backbone must be one of timm's mobilenetv2 or vit models, not '{self.backbone}'")
+        if self.is_transformer and (self.pool_stages or self.shallow or self.dara):
+            raise InputError("pool_stages, shallow and DARA's experts need a mobilenetv2 backbone")
+        if (not self.is_transformer and (self.fdsnorm or self.drop_path)) or self.drop_path >= 1:
+            raise InputError("fdsnorm and drop_path need a vit backbone, and drop_path must be under 1")
         if not all(32 <= side <= 1024 for side in self.size) or not 8 <= self.embedding_dim <= 1280:
             raise InputError("height and width must be from 32 to 1024, and embedding_dim from 8 to 1280")
 
     @property
     def size(self) -> tuple[int, int]:
         return self.height, self.width
+
+    @property
+    def is_transformer(self) -> bool:
+        return self.backbone.startswith("vit_")
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "NetworkConfig":

@@ -1,20 +1,22 @@
-"""The student: uint8 crops to unit embeddings."""
+"""A student or an SCL model: uint8 crops to unit embeddings."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from edge_reid.errors import InputError
 from edge_reid.models.backbone import Backbone
 from edge_reid.models.config import DaraConfig, NetworkConfig
 from edge_reid.models.dara import ExpertBank, Router
 from edge_reid.models.statistics import DegradationStatistics
+from edge_reid.models.transformer import Transformer
 
 
 class Features(NamedTuple):
     maps: tuple[Tensor, ...]
-    """The outputs of stage 4, stage 5 and the last convolution."""
+    """The outputs of stage 4, stage 5 and the last convolution; or a ViT's last tokens, channels first."""
     pooled: Tensor
     routing: Tensor | None
 
@@ -23,9 +25,10 @@ class Network(nn.Module):
     def __init__(self, config: NetworkConfig, *, pretrained: bool = False) -> None:
         super().__init__()
         self.config = replace(config, dara=None)
-        self.backbone = Backbone(config.backbone, pretrained=pretrained)
-        earlier = self.backbone.stage_channels[1:] if config.pool_stages else []
-        self.pooled_widths = [*earlier, self.backbone.feature_dim]
+        self.backbone: Any = (Transformer if config.is_transformer else Backbone)(config, pretrained=pretrained)
+        self.pooled_widths: list[int] = self.backbone.pooled_widths
+        if config.embedding_dim > sum(self.pooled_widths):
+            raise InputError(f"embedding_dim can be at most {sum(self.pooled_widths)} with {config.backbone}")
         self.projection = nn.Linear(sum(self.pooled_widths), config.embedding_dim)
         self.neck = nn.BatchNorm1d(config.embedding_dim)
         self.neck.bias.requires_grad_(False)
@@ -35,7 +38,8 @@ class Network(nn.Module):
         self.experts = nn.ModuleDict()
         if config.dara:
             self.retrofit(config.dara)
-        self.backbone.to(memory_format=torch.channels_last)
+        if not config.is_transformer:
+            self.backbone.to(memory_format=torch.channels_last)
 
     def retrofit(self, dara: DaraConfig) -> None:
         """Add the experts and the router. Embeddings stay as they were until these are trained."""
@@ -50,6 +54,9 @@ class Network(nn.Module):
         self.to(self.projection.weight.device)
 
     def features(self, crops: Tensor) -> Features:
+        if self.config.is_transformer:
+            tokens = self.backbone(crops)
+            return Features((tokens.mT,), tokens[:, 0].float(), None)
         stage3 = self.backbone.stage3(crops)
         routing = self._route(crops, stage3)
         stage4 = self._repair("stage4", self.backbone.stage4(stage3), routing)

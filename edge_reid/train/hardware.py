@@ -43,7 +43,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 @contextmanager
 def fast_layers(module: nn.Module) -> Iterator[None]:
     """Run each convolution and its BatchNorm in the fastest equivalent way, without touching their tensors."""
-    pairs = [pair for pair in pairwise(module.modules()) if isinstance(pair[0], nn.Conv2d)]
+    pairs = [pair for pair in pairwise(module.modules()) if _is_normalised_convolution(*pair)]
     for convolution, norm in pairs:
         vars(convolution)["forward"] = partial(_convolve, convolution, norm)
         if not norm.training:
@@ -53,6 +53,10 @@ def fast_layers(module: nn.Module) -> Iterator[None]:
     finally:
         for layer in chain.from_iterable(pairs):
             vars(layer).pop("forward", None)
+
+
+def _is_normalised_convolution(layer: nn.Module, following: nn.Module) -> bool:
+    return isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d)
 
 
 def _convolve(layer: Any, norm: Any, features: Tensor) -> Tensor:

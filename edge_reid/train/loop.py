@@ -5,6 +5,8 @@ import logging
 import math
 import time
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +18,17 @@ from edge_reid.models.checkpoint import read_tensors, write_tensors
 from edge_reid.progress import track
 from edge_reid.train.hardware import fast_layers
 from edge_reid.train.objectives import Objective
+from edge_reid.train.processes import team
 
 log = logging.getLogger(__name__)
 
 SAVE_EVERY_S = 30.0
 _WARM_UP_SHARE = 0.05
 _LARGEST_GRADIENT = 5.0
+_OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": torch.optim.AdamW,
+    "sgd": partial(torch.optim.SGD, momentum=0.9),
+}
 
 
 def rate_factor(step: int, steps: int) -> float:
@@ -31,32 +38,39 @@ def rate_factor(step: int, steps: int) -> float:
 
 def optimise(objective: Objective, seed: tuple[int, ...], state_file: Path, *, progress: bool) -> None:
     """Run a stage, or go on from `state_file`. A batch depends only on the seed and its step, so both end alike."""
-    stage = objective.stage
+    stage, accelerator = objective.stage, team()
+    processes = accelerator.num_processes
     photos = len(objective.data.named) if stage.needs_names else len(objective.data)
-    steps = math.ceil(stage.epochs * photos / stage.batch_size)
+    photos_a_step = stage.batch_size * processes
+    steps = math.ceil(stage.epochs * photos / photos_a_step)
     trained = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
     groups = [
         {"params": [p for name, p in trained.items() if ("backbone" in name) == in_backbone], "peak": peak}
         for in_backbone, peak in ((True, stage.learning_rate), (False, stage.learning_rate * stage.head_rate_factor))
     ]
-    optimiser = torch.optim.AdamW(groups, weight_decay=stage.weight_decay, fused=True)
+    optimiser = _OPTIMISERS[stage.optimiser](groups, weight_decay=stage.weight_decay, fused=True)
     first = _restore(objective, optimiser, state_file) if state_file.exists() else 0
     objective.begin()
+    parallel = accelerator.prepare_model(objective)
     saved_at = time.monotonic()
     with fast_layers(objective):
         for step in track(range(first, steps), stage.kind, steps, show=progress, done=first):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate_factor(step, steps)
-            loss = objective.loss(np.random.default_rng((*seed, step)))
+            rng = np.random.default_rng((*seed, step * processes + accelerator.process_index))
+            torch.manual_seed(int(rng.spawn(1)[0].integers(2**31)))  # for drop_path
+            loss = parallel(rng, step * photos_a_step // photos + 1)
             if not loss.isfinite():
                 raise ModelError(f"the {stage.kind} stage diverged at step {step}: lower its learning_rate")
             optimiser.zero_grad()
-            torch.autograd.backward(loss)
+            accelerator.backward(loss)
             torch.nn.utils.clip_grad_norm_(trained.values(), _LARGEST_GRADIENT)
             optimiser.step()
-            if time.monotonic() - saved_at >= SAVE_EVERY_S:
+            if accelerator.is_main_process and time.monotonic() - saved_at >= SAVE_EVERY_S:
                 _save(objective, optimiser, step + 1, state_file)
-                log.info("%s: step %d of %d, loss %.3f", stage.kind, step + 1, steps, loss.item())
+                shares = objective.neighbourhoods.shares if objective.neighbourhoods else {}
+                anchors = "".join(f"; {share:.0%} of anchors have {what}" for what, share in shares.items())
+                log.info("%s: step %d of %d, loss %.3f%s", stage.kind, step + 1, steps, loss.item(), anchors)
                 saved_at = time.monotonic()
     objective.network.eval()
 

@@ -5,23 +5,22 @@ from torch import Tensor
 from torch.nn import functional
 
 LOGIT_SCALE = 16.0
-LABEL_SMOOTHING = 0.1
-TRIPLET_MARGIN = 0.3
+_RANKING_TEMPERATURE = 0.1
 
 
-def identity_loss(embeddings: Tensor, class_vectors: Tensor, labels: Tensor) -> Tensor:
+def identity_loss(embeddings: Tensor, class_vectors: Tensor, labels: Tensor, smoothing: float = 0.1) -> Tensor:
     logits = LOGIT_SCALE * embeddings @ functional.normalize(class_vectors).T
-    return functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
+    return functional.cross_entropy(logits, labels, label_smoothing=smoothing)
 
 
-def triplet_loss(embeddings: Tensor, labels: Tensor) -> Tensor:
+def triplet_loss(embeddings: Tensor, labels: Tensor, margin: float = 0.3) -> Tensor:
     """Each anchor against its farthest positive and its nearest negative."""
     # The root has no gradient at zero, which is each anchor's distance to itself.
     distances = (2 - 2 * embeddings @ embeddings.T).clamp(min=1e-6).sqrt()
     same = labels[:, None] == labels
     farthest = distances.masked_fill(~same, 0).amax(1)
     nearest = distances.masked_fill(same, torch.inf).amin(1)
-    return (farthest - nearest + TRIPLET_MARGIN).relu().mean()
+    return (farthest - nearest + margin).relu().mean()
 
 
 def individual_loss(student: Tensor, teacher: Tensor) -> Tensor:
@@ -39,6 +38,16 @@ def relation_loss(student: Tensor, teacher: Tensor, labels: Tensor, hard_pairs: 
         [gaps.masked_fill(~(pairs & anchors), -1).topk(count).values for pairs in (positives, negatives)]
     )
     return hardest.clamp(min=0).sum() / (hardest >= 0).sum().clamp(min=1)
+
+
+def ranking_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """How differently the two rank each photo's batch mates. Their embeddings need not share a space or a size."""
+    others = ~torch.eye(len(student), dtype=torch.bool, device=student.device)
+    mine, theirs = (
+        ((each @ each.T)[others].view(len(each), -1) / _RANKING_TEMPERATURE).log_softmax(1)
+        for each in (student, teacher)
+    )
+    return functional.kl_div(mine, theirs, reduction="batchmean", log_target=True)
 
 
 def feature_loss(student: Tensor, teacher: Tensor) -> Tensor:

@@ -2,30 +2,43 @@
 
 import copy
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from edge_reid.arrays import Pixels
+from edge_reid.arrays import Indices, Pixels
 from edge_reid.evaluation.corruptions import corrupt_at_random
 from edge_reid.images import resize
+from edge_reid.models.fdsnorm import FDSNorm
 from edge_reid.models.network import Network
 from edge_reid.train import losses
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.degradations import degrade
 from edge_reid.train.hardware import device_of, in_batches, mixed_precision, to_batch
-from edge_reid.train.recipe import Stage
+from edge_reid.train.neighbourhoods import Neighbourhoods
+from edge_reid.train.recipe import CnmConfig, Stage
 from edge_reid.train.views import augmixed, mirrored, shifted, varied
+
+
+@dataclass(frozen=True)
+class Guides:
+    """What any stage can learn from besides its own losses."""
+
+    cnm: CnmConfig
+    teacher: Network | None
 
 
 class Objective(nn.Module, ABC):
     """Built on the network as the stage finds it, which is the teacher where there is one."""
 
-    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage, guides: Guides) -> None:
         super().__init__()
-        self.network, self.data, self.stage = network, data, stage
+        self.network, self.data, self.stage, self.guides = network, data, stage, guides
+        self.neighbourhoods = Neighbourhoods(network.eval(), guides.cnm) if stage.cnm else None
+        self.epoch = 1
         self.size, self.device = network.config.size, device_of(network)
         network.eval().requires_grad_(True)
         network.neck.bias.requires_grad_(False)
@@ -35,7 +48,33 @@ class Objective(nn.Module, ABC):
         """Draw a batch and return its loss."""
 
     def begin(self) -> None:
-        self.network.train(self.stage.update_batchnorm)
+        for module in self.network.train().modules():
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+                module.train(self.stage.update_batchnorm)
+
+    def forward(self, rng: Generator, epoch: int) -> Tensor:
+        self.epoch = epoch
+        for module in self.modules():
+            if isinstance(module, FDSNorm):
+                module.warm_up(epoch)
+        return self.loss(rng)
+
+    def guidance(self, embeddings: Tensor, clean: list[Pixels], indices: Indices) -> Tensor:
+        """The losses of CNM and of `--teacher`, which both see the clean views."""
+        total = embeddings.new_zeros(())
+        if teacher := self.guides.teacher:
+            taught = in_batches(teacher, (resize(view, teacher.config.size) for view in clean), self.device)
+            total = total + self.stage.teacher_weight * losses.ranking_loss(embeddings, taught)
+        if cnm := self.neighbourhoods:
+            cnm.follow(self.network)
+            # Only the last epoch of the warm-up fills the memory: older features would be stale.
+            if self.epoch >= cnm.config.warm_up_epochs:
+                taught = in_batches(cnm.teacher, clean, self.device)
+                species = torch.from_numpy(self.data.species[indices]).to(self.device)
+                if self.epoch > cnm.config.warm_up_epochs:
+                    total = total + cnm.loss(embeddings, taught, species)
+                cnm.remember(taught, species)
+        return total
 
     def embed(self, crops: list[Pixels]) -> Tensor:
         with mixed_precision(self.device):
@@ -46,42 +85,44 @@ class Objective(nn.Module, ABC):
 class Supervised(Objective):
     """Identity and triplet loss on batches of several individuals, with several photos of each."""
 
-    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
-        super().__init__(network, data, stage)
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage, guides: Guides) -> None:
+        super().__init__(network, data, stage, guides)
         self.labels = torch.from_numpy(data.labels).to(self.device)
         self.start = in_batches(network, (resize(data[index], self.size) for index in range(len(data))), self.device)
         # Starting from each individual's mean spares the backbone the gradients of a random classifier.
         self.class_vectors = nn.Parameter(torch.stack([self.start[group].mean(0) for group in data.groups]))
 
-    def draw(self, rng: Generator) -> tuple[Tensor, Tensor, list[Pixels]]:
+    def draw(self, rng: Generator) -> tuple[Indices, Indices, list[Pixels]]:
         """Which photos, whether each is mirrored, and their views."""
         indices = self.data.draw_balanced(self.stage.identities, self.stage.photos_each, rng)
         flips = rng.integers(2, size=len(indices))
         photos = (mirrored(self.data[i]) if flip else self.data[i] for i, flip in zip(indices, flips, strict=True))
-        return torch.from_numpy(indices), torch.from_numpy(flips), [shifted(each, self.size, rng) for each in photos]
+        return indices, flips, [shifted(each, self.size, rng) for each in photos]
 
     def corrupted(self, views: list[Pixels], rng: Generator) -> list[Pixels]:
         return [corrupt_at_random(view, rng) if rng.random() < self.stage.corrupted_share else view for view in views]
 
     def reid_loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
-        return losses.identity_loss(embeddings, self.class_vectors, labels) + losses.triplet_loss(embeddings, labels)
+        identity = losses.identity_loss(embeddings, self.class_vectors, labels, self.stage.label_smoothing)
+        return identity + losses.triplet_loss(embeddings, labels, self.stage.triplet_margin)
 
 
 class Finetune(Supervised):
-    """All weights. Std-FT; or AugMix-FT or Corrupt-FT, where the views are changed."""
+    """All weights. Std-FT; AugMix-FT or Corrupt-FT, where the views are changed; SCL, with FDSNorm and CNM."""
 
     def loss(self, rng: Generator) -> Tensor:
         indices, _, views = self.draw(rng)
         if self.stage.augmix:
             views = [augmixed(view, rng) for view in views]
-        return self.reid_loss(self.embed(self.corrupted(views, rng)), self.labels[indices])
+        embeddings = self.embed(self.corrupted(views, rng))
+        return self.reid_loss(embeddings, self.labels[indices]) + self.guidance(embeddings, views, indices)
 
 
 class Retrofit(Supervised):
     """DARA: only the experts and the router learn, from a clean and a corrupted view of each photo."""
 
-    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
-        super().__init__(network, data, stage)
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage, guides: Guides) -> None:
+        super().__init__(network, data, stage, guides)
         # The teacher is frozen and sees the original, so each photo has just two targets, computed once.
         flipped = (mirrored(resize(data[index], self.size)) for index in range(len(data)))
         self.targets = torch.stack([self.start, in_batches(network, flipped, self.device)])
@@ -98,14 +139,15 @@ class Retrofit(Supervised):
             + self.reid_loss(corrupted, labels)
             + self.stage.individual_weight * losses.individual_loss(corrupted, teacher)
             + self.stage.relation_weight * losses.relation_loss(corrupted, teacher, labels, self.stage.hard_pairs)
+            + self.guidance(corrupted, views, indices)
         )
 
 
 class Distil(Objective):
     """With no labels: from a degraded view, reproduce the teacher's feature maps of the clean one."""
 
-    def __init__(self, network: Network, data: TrainingSet, stage: Stage) -> None:
-        super().__init__(network, data, stage)
+    def __init__(self, network: Network, data: TrainingSet, stage: Stage, guides: Guides) -> None:
+        super().__init__(network, data, stage, guides)
         self.teacher = copy.deepcopy(network).requires_grad_(False)
         network.projection.requires_grad_(False)
         network.neck.requires_grad_(False)
@@ -115,7 +157,8 @@ class Distil(Objective):
         self.network.neck.eval()
 
     def loss(self, rng: Generator) -> Tensor:
-        views = [varied(self.data[index], rng) for index in self.data.draw(self.stage.batch_size, rng)]
+        indices = self.data.draw(self.stage.batch_size, rng)
+        views = [varied(self.data[index], rng) for index in indices]
         clean = [resize(view, self.size) for view in views]
         shown = list(clean)
         for index in np.flatnonzero(rng.random(len(views)) < self.stage.corrupted_share):
@@ -126,7 +169,8 @@ class Distil(Objective):
         pairs = zip((*student.maps, student.pooled), (*teacher.maps, teacher.pooled), strict=True)
         dense = torch.stack([losses.feature_loss(*pair) for pair in pairs]).sum()
         embeddings = self.network.head(student.pooled), self.teacher.head(teacher.pooled)
-        return dense + self.stage.individual_weight * losses.individual_loss(*embeddings)
+        individual = self.stage.individual_weight * losses.individual_loss(*embeddings)
+        return dense + individual + self.guidance(embeddings[0], clean, indices)
 
 
 OBJECTIVES: dict[str, type[Objective]] = {"finetune": Finetune, "retrofit": Retrofit, "distil": Distil}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from edge_reid.errors import InputError
 from edge_reid.files import PathLike
@@ -10,6 +11,25 @@ from edge_reid.models.config import DaraConfig, NetworkConfig
 
 NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
 KINDS = ("finetune", "retrofit", "distil", "fit-head")
+OPTIMISERS = ("adamw", "sgd")
+
+
+@dataclass(frozen=True)
+class CnmConfig:
+    """The paper's constants where it gives them, and else those of its authors' release."""
+
+    neighbours: int = 8
+    reciprocal: int = 3
+    margin: float = 0.2
+    memory: int = 4096
+    momentum: float = 0.993
+    intra_weight: float = 3.0
+    cross_weight: float = 9.0
+    warm_up_epochs: int = 3
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.reciprocal <= self.neighbours or self.momentum > 1 or self.memory > 2**20:
+            raise InputError("reciprocal must be from 1 to neighbours, momentum at most 1, and memory at most 1048576")
 
 
 @dataclass(frozen=True)
@@ -31,10 +51,17 @@ class Stage:
     relation_weight: float = 0.0
     hard_pairs: int = 8
     shrinkage: float = 2.0
+    optimiser: str = "adamw"
+    triplet_margin: float = 0.3
+    label_smoothing: float = 0.1
+    cnm: bool = False
+    teacher_weight: float = 1.0
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise InputError(f"a stage's kind must be one of {', '.join(KINDS)}, not '{self.kind}'")
+        if self.optimiser not in OPTIMISERS or self.label_smoothing > 1:
+            raise InputError(f"the optimiser must be {' or '.join(OPTIMISERS)}, and label_smoothing at most 1")
         if min(self.epochs, self.learning_rate, self.shrinkage) <= 0:
             raise InputError("epochs, learning_rate and shrinkage must be above 0")
         if min(self.identities, self.photos_each) < 2 or self.corrupted_share > 1:
@@ -43,6 +70,10 @@ class Stage:
     @property
     def batch_size(self) -> int:
         return self.identities * self.photos_each
+
+    @property
+    def needs_experts(self) -> bool:
+        return self.add_experts or self.kind == "retrofit"
 
     @property
     def needs_names(self) -> bool:
@@ -59,14 +90,28 @@ class Recipe:
     """The share of the individuals to keep out of training, for validation."""
     needs_start: bool = False
     """Whether it makes sense only with `--from`."""
+    cnm: CnmConfig = field(default_factory=CnmConfig)
 
     def __post_init__(self) -> None:
         if not 0 <= self.holdout <= 0.5:
             raise InputError(f"holdout must be from 0 to 0.5, not {self.holdout}")
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
+        """From `asdict` of any release. Settings that were added since take their defaults."""
+        parts: dict[str, Any] = {
+            "stages": tuple(Stage(**stage) for stage in fields["stages"]),
+            "network": NetworkConfig.from_dict(fields["network"]),
+            "dara": DaraConfig(**fields["dara"]),
+            "cnm": CnmConfig(**fields.get("cnm", {})),
+        }
+        return cls(**fields | parts)
 
-def choose_recipe(name: str | None, config: PathLike | None, epochs: float | None, holdout: float | None) -> Recipe:
-    """`epochs` is the most that any stage runs."""
+
+def choose_recipe(
+    name: str | None, config: PathLike | None, epochs: float | None, holdout: float | None, cnm: bool | None = None
+) -> Recipe:
+    """`epochs` is the most that any stage runs, and `cnm` switches it on or off in all of them."""
     if name is not None and config is not None:
         raise InputError("give a recipe's name or a recipe file, not both")
     if name is not None and name not in NAMED:
@@ -74,6 +119,8 @@ def choose_recipe(name: str | None, config: PathLike | None, epochs: float | Non
     recipe = read_recipe(NAMED[name or "default"] if config is None else Path(config))
     if epochs is not None:
         recipe = replace(recipe, stages=tuple(replace(s, epochs=min(s.epochs, epochs)) for s in recipe.stages))
+    if cnm is not None:
+        recipe = replace(recipe, stages=tuple(replace(stage, cnm=cnm) for stage in recipe.stages))
     return recipe if holdout is None else replace(recipe, holdout=holdout)
 
 
@@ -82,6 +129,7 @@ def read_recipe(file: Path) -> Recipe:
         stages = tables.pop("stage", None)
         if not isinstance(stages, list):
             raise InputError("there is no [[stage]]")
-        network, dara = build(NetworkConfig, tables.pop("network", {})), build(DaraConfig, tables.pop("dara", {}))
+        kinds = {"network": NetworkConfig, "dara": DaraConfig, "cnm": CnmConfig}
+        parts: dict[str, object] = {name: build(kind, tables.pop(name, {})) for name, kind in kinds.items()}
         steps = tuple(build(Stage, table) for table in stages)
-        return build(Recipe, {"name": file.stem} | tables, stages=steps, network=network, dara=dara)
+        return build(Recipe, {"name": file.stem} | tables, stages=steps, **parts)

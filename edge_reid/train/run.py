@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,13 @@ from edge_reid.export.costs import count_costs
 from edge_reid.export.graph import simplify
 from edge_reid.export.trace import trace
 from edge_reid.files import PathLike, staged
-from edge_reid.formats import read_photos
+from edge_reid.formats.species import read_species
 from edge_reid.gallery.decision import CALIBRATION
 from edge_reid.models import checkpoint
-from edge_reid.models.inference import choose_device
 from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.hardware import keep_freed_memory
+from edge_reid.train.processes import join, team
 from edge_reid.train.recipe import Recipe, choose_recipe
 from edge_reid.train.stages import new_network, reference_crops, run_stage
 from edge_reid.train.start import load_start
@@ -47,12 +48,14 @@ class Trained:
 
 
 def train(
-    data: PathLike,
+    data: PathLike | Sequence[PathLike],
     out: PathLike,
     recipe: str | None = None,
     *,
     config: PathLike | None = None,
     from_model: PathLike | None = None,
+    teacher: PathLike | None = None,
+    cnm: bool | None = None,
     epochs: float | None = None,
     holdout: float | None = None,
     seed: int = 0,
@@ -60,62 +63,95 @@ def train(
     threads: int | None = None,
     progress: bool = True,
 ) -> Trained:
-    """Write `out/model.safetensors`. The same call again goes on from where a killed one stopped."""
-    plan = choose_recipe(recipe, config, epochs, holdout)
+    """Write `out/model.safetensors`. The same call again goes on from where a killed one stopped.
+
+    `data` may list several folders or manifests, one for each species.
+    """
+    plan = choose_recipe(recipe, config, epochs, holdout, cnm)
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
     if plan.needs_start and from_model is None:
         raise InputError(f"the {plan.name} recipe changes an existing model: give --from a checkpoint, or 'builtin'")
-    processor = choose_device(device, threads)
+    processor = join(device, threads)
+    accelerator = team()
+    writes = accelerator.is_main_process
+    progress = progress and writes
     start, start_info = load_start(from_model) if from_model is not None else (None, None)
+    guide, guide_info = load_start(teacher) if teacher is not None else (None, None)
+    if (start.config if start else plan.network).is_transformer and any(each.needs_experts for each in plan.stages):
+        raise InputError(f"the {plan.name} recipe needs a mobilenetv2: to learn from a ViT, give that as --teacher")
     needs_names = any(stage.needs_names for stage in plan.stages)
-    kept, held = hold_out(read_photos(data, named=needs_names).photos, plan.holdout, seed)
+    kept, held = hold_out(read_species(data, named=needs_names), plan.holdout, seed)
     photos = TrainingSet(kept, _HELD_SCALE * max((start.config if start else plan.network).size), progress=progress)
     if needs_names and (len(photos.names) < 2 or len(photos.named) == len(photos.names)):
         raise InputError("training needs at least two individuals, and more than one photo of some of them")
+    log.info("%d individuals of %d species", len(photos.names), len(photos.species_names))
     provenance = {
         "recipe": asdict(plan),
         "seed": seed,
         "started_from": start_info.embedding_space if start_info else plan.network.backbone,
         "data": {"photos": len(photos), "individuals": len(photos.names), "sha256": photos.fingerprint},
+        "teacher": guide_info.embedding_space if guide_info else None,
+        "processes": accelerator.num_processes,
     }
     folder = Path(out)
-    _claim(folder, provenance)
     model = folder / "model.safetensors"
-    if model.exists():
+    with accelerator.main_process_first():
+        _claim(folder, provenance, writes=writes)
+        finished = [number for number in range(len(plan.stages)) if _stage_file(folder, plan, number).exists()]
+        all_finished = model.exists()
+    if all_finished:
         log.info("This run has already finished")
     else:
         keep_freed_memory()
-        finished = [number for number in range(len(plan.stages)) if _stage_file(folder, plan, number).exists()]
         if finished:
             start, _ = checkpoint.load(_stage_file(folder, plan, finished[-1]))
         network = start.to(processor) if start else new_network(plan, photos, seed, processor)
         for number in range(finished[-1] + 1 if finished else 0, len(plan.stages)):
             log.info("Stage %d of %d: %s", number + 1, len(plan.stages), plan.stages[number].kind)
             state = folder / f"stage-{number + 1}.resume"
-            run_stage(network, plan, number, photos, seed, state, progress=progress)
-            checkpoint.save(network, checkpoint.describe(network), _stage_file(folder, plan, number))
-            state.unlink(missing_ok=True)
-        _finish(network, photos, provenance, model)
+            run_stage(
+                network, plan, number, photos, seed, state, progress=progress, teacher=guide and guide.to(processor)
+            )
+            if writes:
+                checkpoint.save(network, checkpoint.describe(network), _stage_file(folder, plan, number))
+                state.unlink(missing_ok=True)
+        if writes:
+            _finish(network, photos, provenance, model)
+        accelerator.wait_for_everyone()
     errors = [f"{photo.path}: {cause}" for photo, cause in photos.failures]
-    return Trained(model, len(photos), len(photos.names), errors, validate(model, held, device) if held else None)
+    validation = validate(model, held, device) if held and writes else None
+    return Trained(model, len(photos), len(photos.names), errors, validation)
 
 
 def _stage_file(folder: Path, plan: Recipe, number: int) -> Path:
     return folder / f"stage-{number + 1}-{plan.stages[number].kind}.safetensors"
 
 
-def _claim(folder: Path, provenance: dict[str, Any]) -> None:
+def _claim(folder: Path, provenance: dict[str, Any], *, writes: bool) -> None:
     """A folder belongs to one run, so that no other overwrites its model or resumes from its state."""
     record, text = folder / "run.json", json.dumps(provenance, indent=2)
     if folder.is_file():
         raise InputError(f"{folder} is a file: --out names a folder for the run")
     if any(folder.glob("*.safetensors")) or any(folder.glob("*.resume")):
-        if not record.exists() or json.loads(record.read_bytes()) != json.loads(text):
-            raise InputError(f"{folder} holds a run with other photos, settings or seed: choose another --out")
-        return
-    with staged(record) as draft:
-        draft.write_text(text)
+        if _recorded(record) != json.loads(text):
+            raise InputError(
+                f"{folder} holds a run with other photos, settings, seed or number of processes: choose another --out"
+            )
+    elif writes:
+        with staged(record) as draft:
+            draft.write_text(text)
+    elif not record.exists():
+        raise InputError(f"{folder} must be a folder that all of the machines share")
+
+
+def _recorded(record: Path) -> Any:
+    """A run's record, with the defaults of the settings that were added after it began."""
+    try:
+        stored = {"teacher": None, "processes": 1} | json.loads(record.read_bytes())
+        return json.loads(json.dumps(stored | {"recipe": asdict(Recipe.from_dict(stored["recipe"]))}))
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def _finish(network: Network, photos: TrainingSet, provenance: dict[str, Any], path: Path) -> None:

@@ -14,7 +14,7 @@ from edge_reid.train.data import TrainingSet
 from edge_reid.train.hardware import device_of, in_batches, to_batch
 from edge_reid.train.head import fit_head
 from edge_reid.train.loop import optimise
-from edge_reid.train.objectives import OBJECTIVES
+from edge_reid.train.objectives import OBJECTIVES, Guides
 from edge_reid.train.recipe import Recipe
 
 _REFERENCE_CROPS = 256
@@ -41,16 +41,25 @@ def new_network(recipe: Recipe, data: TrainingSet, seed: int, device: torch.devi
 
 
 def run_stage(
-    network: Network, recipe: Recipe, number: int, data: TrainingSet, seed: int, state_file: Path, *, progress: bool
+    network: Network,
+    recipe: Recipe,
+    number: int,
+    data: TrainingSet,
+    seed: int,
+    state_file: Path,
+    *,
+    progress: bool,
+    teacher: Network | None = None,
 ) -> None:
     stage = recipe.stages[number]
     rng = np.random.default_rng((seed, number))
     torch.manual_seed(int(rng.integers(2**31)))
-    if (stage.add_experts or stage.kind == "retrofit") and network.config.dara is None:
+    if stage.needs_experts and network.config.dara is None:
         network.retrofit(recipe.dara)
         if network.statistics:
             network.statistics.fit(to_batch(reference_crops(data, network.config.size, rng), device_of(network)))
     if stage.kind == "fit-head":
         fit_head(network, data, stage, rng, progress=progress)
     else:
-        optimise(OBJECTIVES[stage.kind](network, data, stage), (seed, number, 1), state_file, progress=progress)
+        objective = OBJECTIVES[stage.kind](network, data, stage, Guides(recipe.cnm, teacher))
+        optimise(objective, (seed, number, 1), state_file, progress=progress)
