@@ -17,7 +17,7 @@ lint: $(DEV)/installed
 	$(DEV)/bin/lint-imports --no-cache
 
 benchmark: $(DEV)/installed
-	$(DEV)/bin/pytest benchmarks
+	$(DEV)/bin/python -m benchmarks.speed
 
 install-check: $(DEV)/installed
 	bash .ci/install-check $(DEV)/bin/python $(PYTHON)

@@ -17,6 +17,7 @@ from torchvision import transforms
 from edge_reid import Box
 from edge_reid.arrays import Pixels
 from edge_reid.images import resize
+from edge_reid.parallel import usable_cores
 from edge_reid.train.start import load_start
 
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
@@ -46,7 +47,9 @@ def write_plain_mobilenet(path: Path) -> Path:
 
 def tracker_path(model: Path, runtime: str) -> Embed:
     """As boxmot does it: a BGR crop, float normalisation, and a runtime with its default settings."""
-    session = onnxruntime.InferenceSession(model) if runtime == "onnxruntime" else None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = usable_cores()  # what it would choose on a machine with only these cores
+    session = onnxruntime.InferenceSession(model, options) if runtime == "onnxruntime" else None
     compiled = None if session else openvino.compile_model(model, "CPU")
 
     def embed(bgr: Pixels) -> NDArray[Any]:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.tables import write_table
+from edge_reid import enroll
 
-ROWS = []
 # Long enough for the other side's threads to stop spinning.
 PAUSE_S = 0.15
+# Without stored bytecode, every import would take several times as long as it does for users.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session")
@@ -19,33 +20,54 @@ def data():
     return Path(os.environ["EDGE_REID_DATA"])
 
 
+@pytest.fixture(scope="session")
+def gallery(data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("gallery") / "dogs.db"
+    enroll(path, data / "mpdd/train")
+    return path
+
+
 @pytest.fixture
 def compare(benchmark):
     """Time ours and a baseline in turns. Each is a function that does `items` units of the work."""
 
-    def run(work, ours, against, baseline, items, rounds=9):
-        durations = []
+    def run(work, ours, against, baseline, items, *, target=None, rounds=7, clock=time.perf_counter):
+        own, others = [], []
+
+        def timed(function, durations):
+            started = clock()
+            function()
+            durations.append(clock() - started)
 
         def time_baseline():
             time.sleep(PAUSE_S)
-            started = time.perf_counter()
-            baseline()
-            durations.append(time.perf_counter() - started)
+            timed(baseline, others)
             time.sleep(PAUSE_S)
 
-        benchmark.pedantic(ours, setup=time_baseline, rounds=rounds, warmup_rounds=1)
-        own = benchmark.stats.stats.data
-        ratios = sorted(theirs / mine for theirs, mine in zip(durations[1:], own, strict=True))
-        ours_ms, baseline_ms = (1e3 * statistics.median(each) / items for each in (own, durations[1:]))
-        benchmark.extra_info.update(baseline=against, baseline_ms=baseline_ms, ours_ms=ours_ms)
-        ratio = f"**{statistics.median(ratios):.2f}** ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-        ROWS.append((work, against, f"{baseline_ms:.2f}", f"{ours_ms:.2f}", ratio))
+        benchmark.pedantic(lambda: timed(ours, own), setup=time_baseline, rounds=rounds, warmup_rounds=1)
+        ratios = sorted(theirs / mine for theirs, mine in zip(others[1:], own[1:], strict=True))
+        ours_ms, baseline_ms = (1e3 * statistics.median(each[1:]) / items for each in (own, others))
+        benchmark.extra_info.update(
+            table="speed",
+            work=work,
+            baseline=against,
+            baseline_ms=baseline_ms,
+            ours_ms=ours_ms,
+            target=target,
+            ratio=statistics.median(ratios),
+            ratio_range=[ratios[0], ratios[-1]],
+        )
 
     return run
 
 
-def pytest_terminal_summary(terminalreporter, config, exitstatus):
-    for row in ROWS:
-        terminalreporter.write_line(" | ".join(row))
-    if ROWS and exitstatus == 0 and not config.option.keyword:
-        write_table("performance.md", "speed", ("Work", "Baseline", "Baseline, ms", "Ours, ms", "Ratio (range)"), ROWS)
+@pytest.fixture
+def measure(benchmark):
+    """Time one cell of a table that has no baseline."""
+
+    def run(table, row, column, function, *, setup=None, rounds=1, items=1):
+        result = benchmark.pedantic(function, setup=setup, rounds=rounds)
+        benchmark.extra_info.update(table=table, row=row, column=column, ms=1e3 * benchmark.stats.stats.median / items)
+        return result
+
+    return run

@@ -1,36 +1,38 @@
-"""Ours is the public API with its default settings and the built-in model."""
+"""Ours is the public API or the command, with default settings and the built-in model."""
 
 import dataclasses
-import os
 import subprocess
 import sys
+import time
+from functools import cache
 
 import pytest
 
-from benchmarks import baselines
-from edge_reid import Embedder, Identifier, builtin, enroll
+from benchmarks import baselines, workloads
+from edge_reid import Embedder, Identifier, builtin
 from edge_reid.export import export
 from edge_reid.formats import read_photos
-from edge_reid.formats.frame import to_frames
-from edge_reid.formats.megadetector import apply_detections
 from edge_reid.images import Picture, resize
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
+from edge_reid.train import train
 from edge_reid.train.start import load_start
 
 NAMES = {
-    "paper": "The same student in eager PyTorch",
-    "onnxruntime": "Plain MobileNetV2, tracker path, ONNX Runtime",
-    "openvino": "Plain MobileNetV2, tracker path, OpenVINO",
-    "wildlife": "Swin-T, wildlife path",
+    "paper": "Paper path",
+    "onnxruntime": "Tracker path, ONNX Runtime",
+    "openvino": "Tracker path, OpenVINO",
+    "wildlife": "Wildlife path, Swin-T",
 }
+FOLDER_FRAMES = 1000
+SIZES = {"camera's size": None, "1280 x 720": (1280, 720), "4608 x 3456": (4608, 3456)}
 
 
 @pytest.fixture(scope="module")
 def baseline(tmp_path_factory):
     model = baselines.write_plain_mobilenet(tmp_path_factory.mktemp("plain") / "plain.onnx")
     makers = {"paper": baselines.paper_path, "wildlife": baselines.wildlife_path}
-    return lambda name: makers[name]() if name in makers else baselines.tracker_path(model, name)
+    return cache(lambda name: makers[name]() if name in makers else baselines.tracker_path(model, name))
 
 
 @pytest.fixture(scope="module")
@@ -39,36 +41,34 @@ def crops(data):
 
 
 @pytest.fixture(scope="module")
-def gallery(data, tmp_path_factory):
-    path = tmp_path_factory.mktemp("gallery") / "dogs.db"
-    enroll(path, data / "mpdd/train")
-    return path
+def tigers(data):
+    return read_photos(data / "atrw/train").photos
 
 
 def each(function, items):
     return lambda: [function(item) for item in items]
 
 
-@pytest.mark.parametrize("against", ["paper", "onnxruntime", "openvino"])
-@pytest.mark.parametrize("sized", [True, False], ids=["at-input-size", "any-size"])
-def test_one_crop(compare, baseline, crops, against, sized):
-    embedder = Embedder()
-    ours = [resize(crop, embedder.info.input_size) for crop in crops] if sized else crops
-    theirs = [resize(crop, (256, 128)) for crop in crops] if sized and against != "paper" else ours
-    work = "One crop at the input size" if sized else "One crop of any size"
-    compare(
-        work,
-        each(lambda crop: embedder.embed([crop]), ours),
-        NAMES[against],
-        each(baseline(against), theirs),
-        len(crops),
-    )
+def each_frame(function, frames):
+    return lambda: [function(*frame) for frame in frames]
+
+
+@pytest.mark.parametrize(("against", "target"), [("paper", 8), ("onnxruntime", 2), ("openvino", 1.3)])
+def test_one_crop(compare, baseline, crops, against, target):
+    ours, theirs = each(Embedder().embed, crops), each(baseline(against), crops)
+    compare("One crop to an embedding", ours, NAMES[against], theirs, len(crops), target=target)
+
+
+def test_one_crop_with_a_small_model(compare, baseline, crops, data, tmp_path):
+    """A graph's speed does not depend on how long it was trained."""
+    model = export(train(data / "mpdd/query", tmp_path, "small", epochs=1, holdout=0, progress=False), "onnx", "int8")
+    ours, theirs = each(Embedder(model).embed, crops), each(baseline("openvino"), crops)
+    compare("One crop, with a `small` model", ours, NAMES["openvino"], theirs, len(crops), target=2)
 
 
 def test_auto_picks_the_faster_back_end(compare, crops):
-    auto, other = Embedder(), Embedder(backend="onnxruntime")
-    ours, theirs = (each(embedder.embed, crops) for embedder in (auto, other))
-    compare("One crop of any size", ours, "Ours on ONNX Runtime", theirs, len(crops))
+    ours, theirs = (each(embedder.embed, crops) for embedder in (Embedder(), Embedder(backend="onnxruntime")))
+    compare("One crop to an embedding", ours, "Ours on ONNX Runtime", theirs, len(crops))
 
 
 def test_the_cost_of_dara(compare, crops, data, tmp_path):
@@ -79,39 +79,81 @@ def test_the_cost_of_dara(compare, crops, data, tmp_path):
     without = Embedder(export(tmp_path / "plain.safetensors", "onnx", "int8", samples=data / "mpdd/query"))
     sized = [resize(crop, info.input_size) for crop in crops] * 3
     ours, theirs = (each(embedder.embed, sized) for embedder in (Embedder(), without))
-    compare("One crop at the input size", ours, "Our INT8 graph without DARA", theirs, len(sized), rounds=15)
+    compare("The INT8 graph", ours, "The same without DARA", theirs, len(sized), target=0.95, rounds=15)
 
 
-@pytest.mark.parametrize("against", ["openvino", "wildlife"])
-def test_one_frame_to_a_name(compare, baseline, data, gallery, against):
-    found = read_photos(data / "camera-trap/frames")
-    frames = apply_detections(to_frames(found.photos), found.root, data / "camera-trap/megadetector.json")
-    boxes = [(frame.path, frame.animals[0].region) for frame in frames if frame.animals] * 2
-    theirs = baselines.from_frames(baseline(against))
+@pytest.mark.parametrize(("against", "target"), [("openvino", 2), ("wildlife", 8)])
+def test_one_real_frame(compare, baseline, data, gallery, against, target):
+    frames = workloads.real_frames(data)
     with Identifier(gallery) as reid:
-        ours = each(lambda pair: reid.identify(*pair), boxes)
+        ours, theirs = (each_frame(name, frames) for name in (reid.identify, baselines.from_frames(baseline(against))))
+        compare("One real frame and a box to a name", ours, NAMES[against], theirs, len(frames), target=target)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_one_pasted_frame(compare, baseline, data, gallery, tigers, size, tmp_path):
+    frames = workloads.pasted_frames(data, tigers[:32], tmp_path, SIZES[size])
+    with Identifier(gallery) as reid:
+        ours, theirs = (each_frame(f, frames) for f in (reid.identify, baselines.from_frames(baseline("openvino"))))
+        compare(f"One pasted frame, {size}", ours, NAMES["openvino"], theirs, len(frames), target=2, rounds=5)
+
+
+def test_a_folder(compare, baseline, data, gallery, tigers, tmp_path):
+    frames = workloads.pasted_frames(data, tigers[:FOLDER_FRAMES], tmp_path / "card")
+    boxes, rows = workloads.write_detections(frames, tmp_path / "boxes.json"), tmp_path / "rows.jsonl"
+    command = [sys.executable, "-m", "edge_reid", "identify", gallery, tmp_path / "card", "--detections", boxes]
+    compare(
+        "A folder of 1,000 frames, by the command",
+        lambda: subprocess.run([*command, "--out", rows], check=True, capture_output=True),
+        NAMES["openvino"],
+        each_frame(baselines.from_frames(baseline("openvino")), frames),
+        len(frames),
+        target=3,
+        rounds=2,
+    )
+    assert rows.read_text().count('"similarity"') == 5 * FOLDER_FRAMES
+
+
+def test_cpu_time_at_one_frame_a_second(compare, baseline, data, gallery):
+    def paced(name):
+        for frame in frames:
+            started = time.monotonic()
+            name(*frame)
+            time.sleep(max(started + 1 - time.monotonic(), 0))
+
+    frames, theirs = workloads.real_frames(data), baselines.from_frames(baseline("onnxruntime"))
+    with Identifier(gallery) as reid:
         compare(
-            "One JPEG frame and a box to a name",
-            ours,
-            NAMES[against],
-            each(lambda pair: theirs(*pair), boxes),
-            len(boxes),
+            "CPU time a frame, at one a second",
+            lambda: paced(reid.identify),
+            NAMES["onnxruntime"],
+            lambda: paced(theirs),
+            len(frames),
+            target=3,
+            rounds=2,
+            clock=time.process_time,
         )
 
 
-def test_a_new_process_to_its_first_name(compare, data, gallery, tmp_path):
+def test_a_new_process_to_its_first_name(compare, benchmark, data, gallery, tmp_path):
     photo = read_photos(data / "mpdd/query").photos[0].path
     checkpoint.save(*load_start(builtin.NAME), tmp_path / "student.safetensors")
-
-    # Without stored bytecode, importing PyTorch would take several times as long as it does for its users.
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-
-    def wake(*arguments):
-        code = "import os, sys, edge_reid; edge_reid.Identifier(*sys.argv[2:]).identify(sys.argv[1]); os._exit(0)"
-        return lambda: subprocess.run(
-            [sys.executable, "-c", code, photo, gallery, *arguments], check=True, env=environment
-        )
-
-    compare(
-        "A new process to its first name", wake(), NAMES["paper"], wake(tmp_path / "student.safetensors"), 1, rounds=5
+    code = (
+        "import os, sys, edge_reid; edge_reid.Identifier(*sys.argv[2:]).identify(sys.argv[1]);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], flush=True); os._exit(0)"
     )
+
+    def wake(*model):
+        return int(subprocess.check_output([sys.executable, "-c", code, photo, gallery, *model]))
+
+    paper = NAMES["paper"]
+    compare(
+        "A new process to its first name",
+        wake,
+        paper,
+        lambda: wake(tmp_path / "student.safetensors"),
+        1,
+        target=8,
+        rounds=5,
+    )
+    benchmark.extra_info["work"] += f", in {wake() * 1024 / 1e6:.0f} MB"

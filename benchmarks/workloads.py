@@ -1,0 +1,121 @@
+"""What the speed benchmarks work on: real frames, frames with animals pasted in, and clustered vectors."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.JpegImagePlugin
+
+from edge_reid import Box, Identifier
+from edge_reid.arrays import Floats
+from edge_reid.formats import Photo, read_photos
+from edge_reid.formats.frame import to_frames
+from edge_reid.formats.megadetector import apply_detections
+from edge_reid.gallery.metric import unit
+from edge_reid.gallery.records import Shot
+from edge_reid.images import Picture
+from edge_reid.images.band import Scan
+
+Boxed = tuple[Path, Box]
+PHOTOS_EACH = 10
+
+
+def real_frames(data: Path) -> list[Boxed]:
+    """The camera-trap frames that have an animal, with MegaDetector's first box."""
+    found = read_photos(data / "camera-trap/frames")
+    frames = apply_detections(to_frames(found.photos), found.root, data / "camera-trap/megadetector.json")
+    return [(frame.path, frame.animals[0].region) for frame in frames if frame.animals]  # type: ignore[misc]
+
+
+def pasted_frames(
+    data: Path, animals: Sequence[Photo], folder: Path, size: tuple[int, int] | None = None, seed: int = 0
+) -> list[Boxed]:
+    """Each animal at a random place in a real frame, 15 to 50% of its height, and saved as that camera saves.
+
+    `size` is a width and a height to stretch the frames to.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    rng, made = np.random.default_rng(seed), []
+    cameras = [_camera(photo.path, size) for photo in read_photos(data / "camera-trap/frames").photos]
+    for number, (animal, (scene, options)) in enumerate(zip(animals, cycle(cameras))):
+        frame, crop = scene.copy(), PIL.Image.fromarray(Picture(animal.path).crop())
+        height = round(rng.uniform(0.15, 0.5) * frame.height)
+        width = min(round(height * crop.width / crop.height), frame.width)
+        left, top = (int(rng.integers(spare + 1)) for spare in (frame.width - width, frame.height - height))
+        frame.paste(crop.resize((width, height), PIL.Image.Resampling.BICUBIC), (left, top))
+        frame.save(path := folder / f"{number:05}.jpg", **options)
+        made.append((path, Box(left / frame.width, top / frame.height, width / frame.width, height / frame.height)))
+    return made
+
+
+def _camera(path: Path, size: tuple[int, int] | None) -> tuple[PIL.Image.Image, dict[str, object]]:
+    with PIL.Image.open(path) as image:
+        scan = Scan.of(path.read_bytes())
+        options = {
+            "qtables": image.quantization,  # type: ignore[attr-defined]
+            "subsampling": PIL.JpegImagePlugin.get_sampling(image),
+            "restart_marker_blocks": scan.units_a_segment if scan and len(scan.bounds) > 2 else 0,
+            "exif": image.info.get("exif", b""),
+        }
+        return image.resize(size or image.size), options
+
+
+def write_detections(frames: Sequence[Boxed], path: Path) -> Path:
+    images = [
+        {"file": frame.name, "detections": [{"category": "1", "conf": 0.9, "bbox": astuple(box)}]}
+        for frame, box in frames
+    ]
+    path.write_text(
+        json.dumps({"info": {"format_version": "1.4"}, "detection_categories": {"1": "animal"}, "images": images})
+    )
+    return path
+
+
+def write_manifest(photos: Sequence[Photo], count: int, path: Path) -> Path:
+    """`count` rows. Each time that the photos come round again, they have another box and other names."""
+    rows = (
+        f"{photo.path},{photo.identity}-{lap},{0.01 * lap},0,0.9,1\n"
+        for number, photo in enumerate(islice(cycle(photos), count))
+        for lap in [number // len(photos)]
+    )
+    path.write_text("path,identity,x,y,w,h\n" + "".join(rows))
+    return path
+
+
+class Clusters:
+    """Vectors with the mean, and the covariances between and within individuals, of some real ones."""
+
+    def __init__(self, vectors: Floats, names: Sequence[str | None]) -> None:
+        labels = np.unique(np.array(names, str), return_inverse=True)[1]
+        means = np.stack([vectors[labels == label].mean(0) for label in range(labels.max() + 1)])
+        self._mean, self._between = means.mean(0), (means - means.mean(0)) / len(means) ** 0.5
+        _, spreads, axes = np.linalg.svd(vectors - means[labels], full_matrices=False)
+        self._within = spreads[:, None] * axes / len(vectors) ** 0.5
+
+    def centres(self, photos: int) -> Floats:
+        draws = np.random.default_rng(0).standard_normal((photos // PHOTOS_EACH, len(self._between)), np.float32)
+        return self._mean + draws @ self._between
+
+    def shots(self, centres: Floats, rng: np.random.Generator) -> Floats:
+        return unit(centres + rng.standard_normal((len(centres), len(self._within)), np.float32) @ self._within)
+
+    def gallery(self, photos: int) -> Iterator[Floats]:
+        rng, centres = np.random.default_rng(1), self.centres(photos)
+        for start in range(0, len(centres), 1000):
+            yield self.shots(centres[start : start + 1000].repeat(PHOTOS_EACH, 0), rng)
+
+    def queries(self, photos: int, count: int) -> Floats:
+        rng = np.random.default_rng(2)
+        return self.shots(rng.choice(self.centres(photos), count), rng)
+
+    def write_gallery(self, photos: int, path: Path) -> Path:
+        """Its crops are empty, which opening and searching never notice."""
+        with Identifier(path) as reid, reid.gallery.db.writing():
+            for number, vector in enumerate(row for block in self.gallery(photos) for row in block):
+                shot = Shot(f"{number:064}", "", b"", None, None, None, None)
+                reid.gallery.add(f"{number // PHOTOS_EACH}", shot, vector)
+        return path
