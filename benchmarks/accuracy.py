@@ -43,6 +43,7 @@ METHODS = [
     *map(Model, ("std-zs", "std-ft", "augmix-ft", "corrupt-ft", "dara")),
     Model("dara", target="onnx"),
     Model("adapt"),
+    Model("small", target="onnx"),
     BUILTIN,
 ]
 

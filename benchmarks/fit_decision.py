@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from edge_reid import Embedder
 from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, corrupt_at_random
-from edge_reid.evaluation.open_set import markings_of
+from edge_reid.evaluation.open_set import markings_among
 from edge_reid.evaluation.protocol import Embedded, embed_photos
 from edge_reid.evaluation.synthetic import herd
 from edge_reid.formats import read_photos
@@ -57,12 +57,12 @@ def episode(own: Embedded, others: list[Embedded], size: int, depth: int, rng: n
     for other in others:
         picked = rng.choice(len(other.clean), max(len(asked) // 20, 1))
         queries += [(other.clean[index], other.thumbnails[0][index], "") for index in picked]
-    thumbnails = own.thumbnails[0][enrolled]
+    markings = markings_among(own.thumbnails[0][enrolled])
     for vector, small, name in queries:
         candidates = judge.rank(vector[None])
         clues, second = judge.clues(candidates), [np.nan] * 3
         if SECOND_LOOK_FROM <= (confidence := probability(CALIBRATION["right-1"], clues)) < MATCH_FROM:
-            second = judge.marking_clues(confidence, candidates, vector[None], markings_of(small, thumbnails))
+            second = judge.marking_clues(confidence, candidates, vector[None], markings(small))
         yield clues, second, candidates[0].identity == name, name not in judge.index.names
 
 

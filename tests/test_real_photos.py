@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge_reid import Embedder, builtin, enroll, evaluate, identify
-from edge_reid.evaluation.open_set import markings_of
+from edge_reid.evaluation.open_set import markings_among
 from edge_reid.evaluation.protocol import embed_photos
 from edge_reid.formats import read_photos
 from edge_reid.gallery.decision import Judge
@@ -57,10 +57,10 @@ def test_matches_are_right_with_half_of_the_animals_enrolled(name, data):
 @pytest.mark.parametrize("name", SPECIES)
 def test_a_gallery_matches_no_animal_of_another_species(name, data):
     own = embedded(data / name / "gallery")
-    judge = Judge(Index.of(own.clean, own.names))
+    judge, markings = Judge(Index.of(own.clean, own.names)), markings_among(own.thumbnails[0])
     for others in (embedded(data / other / "query") for other in SPECIES if other != name):
         for vector, small in zip(others.clean, others.thumbnails[0], strict=True):
-            assert not judge.decide(vector[None], markings=markings_of(small, own.thumbnails[0])).identity
+            assert not judge.decide(vector[None], markings=markings(small)).identity
 
 
 def test_camera_trap_frames(dogs, data):

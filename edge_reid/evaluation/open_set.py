@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +46,10 @@ class OpenSet:
     """The standard deviation over the halves."""
 
 
-def markings_of(query: Pixels, enrolled: Pixels) -> Markings:
-    """For a query's thumbnail, and those of an index that is not backed by a file."""
-    return lambda numbers: pattern.agreements(query, [pattern.enrolled_patches(each) for each in enrolled[numbers]])
+def markings_among(enrolled: Pixels) -> Callable[[Pixels], Markings]:
+    """From the thumbnails of an index that is not backed by a file, a way to compare a query's with them."""
+    patches = cache(lambda number: pattern.enrolled_patches(enrolled[number]))
+    return lambda query: lambda numbers: pattern.agreements(query, [patches(number) for number in numbers])
 
 
 def score_halves(
@@ -67,13 +69,10 @@ def score_halves(
     for trial, (known, asked) in enumerate(zip(gallery, queries, strict=True)):
         enrolled = np.random.default_rng((seed, trial)).permutation(everyone)[: len(everyone) // 2].tolist()
         kept = np.isin(gallery_names, enrolled)
-        vectors, thumbnails = known.vectors[kept], known.thumbnails[kept]
+        vectors, markings = known.vectors[kept], markings_among(known.thumbnails[kept])
         names = np.array(gallery_names)[kept].tolist()
         judge = Judge(Index.of(vectors, names, fit_metric(Index.of(vectors, names))), calibration)
-        results = [
-            judge.decide(vector[None], markings=markings_of(small, thumbnails))
-            for vector, small in zip(*asked, strict=True)
-        ]
+        results = [judge.decide(vector[None], markings=markings(small)) for vector, small in zip(*asked, strict=True)]
         rows.append(astuple(score_answers(results, query_names, enrolled)))
     columns = [[value for value in column if value is not None] for column in zip(*rows, strict=True)]
     return OpenSet(

@@ -11,14 +11,14 @@ from edge_reid.gallery.index import Index
 from edge_reid.gallery.result import Candidate, Result
 
 CANDIDATES = 5
-MATCH_FROM = 0.92
+MATCH_FROM = 0.88
 NEW_FROM = 0.7
 LEAST_RANK1 = 0.35
 
 CALIBRATION = {
     "right-1": [-3.63, 6.92, -6.01, 2.15, 1.12, -2.27, -0.42],
     "new-1": [2.48, -5.45, 6.54, -2.02, -1.7, 2.17, 0.5],
-    "markings-1": [-0.86, 0.9, 3.85],
+    "markings-1": [-0.89, 0.89, 3.99],
 }
 """Logistic weights on the clues, from benchmarks/fit_decision.py. Other clues would need other keys."""
 
@@ -27,7 +27,7 @@ Markings = Callable[[list[int]], Floats]
 
 # From this confidence up to a match, the markings are worth the time that they take.
 SECOND_LOOK_FROM = 0.1
-_PHOTOS_LOOKED_AT = 2
+_PHOTOS_LOOKED_AT = 3
 _CHANCE_AGREEMENT = 0.04
 
 # Frames of a burst show one animal only if they are this much nearer than the gallery's bar.

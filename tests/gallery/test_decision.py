@@ -163,7 +163,7 @@ def test_whole_frames_are_not_named_for_their_scenery(tmp_path):
 def test_markings_settle_a_doubt_only_if_they_fit_the_first_candidate_alone(first, second, status):
     vectors = species(0, noise=1.2)
     judge = Judge(index_of(vectors[:, :5]))
-    query = next(each[None] for each in vectors[:, 5] if 0.6 < judge.decide(each[None]).confidence < 0.9)
+    query = next(each[None] for each in vectors[:, 5] if 0.6 < judge.decide(each[None]).confidence < 0.85)
     leader = int(judge.decide(query).candidates[0].identity)
     result = judge.decide(
         query, markings=lambda numbers: np.array([first if n // 5 == leader else second for n in numbers])
