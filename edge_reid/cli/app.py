@@ -38,6 +38,7 @@ def main() -> None:
     log = logging.getLogger("edge_reid")
     log.handlers, log.propagate = [StderrHandler()], False
     log.setLevel(logging.INFO)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2^20 cycles, where it would spin for a tenth of a second
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         app(prog_name="edge-reid")

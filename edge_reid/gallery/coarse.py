@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from edge_reid.arrays import Floats, Indices
 
-LEAST_PHOTOS = 8192
+LEAST_PHOTOS = 2048
 """In a smaller gallery, scoring every row exactly is as quick."""
 
 _LEVELS = 127
 _ROWS_A_THREAD = 32_768
-_BLOCK = 256
+_BLOCKS = 256
 # Rounding moves a similarity by a sum of hundreds of small errors. This many of its standard deviations cover it.
 _DEVIATIONS = 10
 
@@ -48,8 +48,8 @@ def shortlist(gallery: Codes, labels: Indices, queries: Floats, individuals: int
     kept = np.zeros(len(labels), bool)
     for scores, step in zip(_scan(gallery, asked, threads), asked.steps, strict=True):
         # The best rows of the blocks set a floor under the last individual that counts, with no sorting of the rest.
-        blocks = scores[: len(scores) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
-        peaks = blocks.argmax(1) + np.arange(0, blocks.size, _BLOCK)
+        blocks = scores[: len(scores) // _BLOCKS * _BLOCKS].reshape(_BLOCKS, -1)
+        peaks = blocks.argmax(1) + np.arange(0, blocks.size, blocks.shape[1])
         peaks = peaks[np.argsort(-scores[peaks])]
         firsts = np.sort(np.unique(labels[peaks], return_index=True)[1])
         floor = scores[peaks[firsts[individuals - 1]]] if len(firsts) >= individuals else -np.inf

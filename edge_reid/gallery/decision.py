@@ -8,6 +8,7 @@ import numpy as np
 from edge_reid.arrays import Floats
 from edge_reid.gallery.evidence import Evidence, Standing, distance
 from edge_reid.gallery.index import Index
+from edge_reid.gallery.metric import dots
 from edge_reid.gallery.result import Candidate, Result
 
 CANDIDATES = 5
@@ -61,10 +62,10 @@ class Judge:
 
     def rank(self, vectors: Floats) -> list[Candidate]:
         """Several vectors are frames of one animal, whose similarities are averaged."""
-        query = self.index.project(vectors).mean(0)
-        rows = self.index.shortlist(query[None], CANDIDATES)
+        query = self.index.project(vectors).mean(0, keepdims=True)
+        rows = self.index.shortlist(query, CANDIDATES)
         best = np.full(len(self.index.names), -np.inf, np.float32)
-        np.maximum.at(best, self.index.labels[rows], self.index.vectors[rows] @ query)
+        np.maximum.at(best, self.index.labels[rows], dots(query, self.index.vectors[rows])[0])
         scored = np.flatnonzero(best > -np.inf)
         leaders = scored[np.argpartition(-best[scored], min(CANDIDATES, len(scored)) - 1)[:CANDIDATES]].tolist()
         candidates = (Candidate(self.index.names[label], round(min(float(best[label]), 1.0), 6)) for label in leaders)

@@ -6,6 +6,7 @@ import numpy as np
 
 from edge_reid.arrays import Floats, Indices
 from edge_reid.gallery.index import Index
+from edge_reid.gallery.metric import dots
 
 ABSENT = -1.0
 """The similarity to a photo that is not there."""
@@ -44,7 +45,7 @@ class Neighbours:
         if not isinstance(near, slice):
             near = np.union1d(near, np.flatnonzero(np.isin(index.labels, index.labels[probes])))
             places = near.searchsorted(probes)
-        similarity, labels = asked @ index.vectors[near].T, index.labels[near]
+        similarity, labels = dots(asked, index.vectors[near]), index.labels[near]
         similarity[np.arange(len(probes)), places] = ABSENT
         rows, columns = np.nonzero(index.labels[probes, None] == labels)
         own_pairs = similarity[rows, columns]

@@ -12,7 +12,7 @@ from edge_reid.arrays import Floats, Indices
 from edge_reid.errors import GalleryError
 from edge_reid.gallery import coarse
 from edge_reid.gallery.database import Database
-from edge_reid.gallery.metric import Metric
+from edge_reid.gallery.metric import Metric, dots
 from edge_reid.parallel import usable_cores
 
 UNSTATED = 0
@@ -76,7 +76,8 @@ class Index:
     def nearest_photos(self, name: str, vector: Floats) -> list[int]:
         """The numbers of one individual's photos, the most similar first."""
         own = np.flatnonzero(self.labels == self.names.index(name))
-        return list(map(int, self._column("numbers")[own[np.argsort(-self.vectors[own] @ self.project(vector))]]))
+        order = np.argsort(-dots(self.project(vector[None]), self.vectors[own])[0])
+        return list(map(int, self._column("numbers")[own[order]]))
 
     def limited_to(self, species: str | None, viewpoint: str | None) -> "Index":
         """Without the photos that state another species or viewpoint."""

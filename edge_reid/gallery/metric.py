@@ -8,6 +8,12 @@ from edge_reid.arrays import Floats, Indices
 from edge_reid.gallery.database import Database
 
 _MOST_AXES = 128
+_FEW_QUERIES = 32
+
+
+def dots(queries: Floats, rows: Floats) -> Floats:
+    """`queries @ rows.T`. A few stay away from BLAS, whose threads spin for a tenth of a second after each call."""
+    return np.asarray(np.einsum("qd,rd->qr", queries, rows) if len(queries) <= _FEW_QUERIES else queries @ rows.T)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -38,8 +44,8 @@ class Metric:
         )
 
     def apply(self, vectors: Floats) -> Floats:
-        centred = vectors - self.centre
-        return unit(centred + (centred @ self.axes.T * (self.gains - 1)) @ self.axes)
+        centred = np.atleast_2d(vectors - self.centre)
+        return unit(centred + dots(dots(centred, self.axes) * (self.gains - 1), self.axes.T)).reshape(vectors.shape)
 
     @classmethod
     def load(cls, db: Database) -> "Metric | None":

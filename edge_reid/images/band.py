@@ -12,8 +12,10 @@ from edge_reid.arrays import Indices, Pixels
 _BASELINE_FRAMES, _RESTART_INTERVAL, _SCAN, _FIRST_RESTART, _END = (0xC0, 0xC1), 0xDD, 0xDA, 0xD0, 0xD9
 _BLOCK_PX, _RESTART_MARKERS = 8, 8
 _BYTES_LEFT = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
-# In real frames, a row below a box has at least 0.8 of the bytes of one above it. Far fewer suggest a cut.
-_THINNEST_REST = 0.7
+# In real frames, a row below a box has about as many bytes as one above it. Far fewer suggest a cut.
+_THINNEST_REST = 0.6
+# Below this share of the height there may be only a camera's plain strip of text, which has few bytes anyway.
+_LOWEST_STOP = 0.9
 _UNWRITTEN = (255, 1, 254)
 
 
@@ -78,7 +80,9 @@ class Scan:
         margin = 2 * shrink
         rows_between_starts = math.lcm(self.units_a_row, self.units_a_segment) // self.units_a_row
         first_row = max(rows.start - margin, 0) // self.unit_height // rows_between_starts * rows_between_starts
-        end_row = math.ceil(min(rows.stop + margin, self.height) / self.unit_height)
+        restartless = len(self.bounds) == 2
+        stop = self.height if restartless and rows.stop > _LOWEST_STOP * self.height else rows.stop + margin
+        end_row = math.ceil(min(stop, self.height) / self.unit_height)
         top, bottom = first_row * self.unit_height, min(end_row * self.unit_height, self.height)
         first, end = (math.ceil(row * self.units_a_row / self.units_a_segment) for row in (first_row, end_row))
         picture = np.empty((math.ceil(self.height / shrink), math.ceil(self.width / shrink), 3), np.uint8)
@@ -93,7 +97,7 @@ class Scan:
                 return None
             left = int(found[1])
             used = int(self.bounds[-1] - self.bounds[0]) - left
-            if len(self.bounds) == 2 and left * bottom < _THINNEST_REST * used * (self.height - bottom):
+            if restartless and left * bottom < _THINNEST_REST * used * (self.height - bottom):
                 return None
         return picture
 

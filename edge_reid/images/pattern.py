@@ -53,7 +53,7 @@ def enrolled_patches(small: Pixels) -> Patches:
 def agreements(query: Pixels, enrolled: Sequence[Patches]) -> Floats:
     """For a query's thumbnail and each enrolled photo, the share of neighbouring patches that move together."""
     searched = numkong.dots_pack(_as_rows(_windows(query)[::_SEARCH_STEP_PX, ::_SEARCH_STEP_PX]), dtype="int8")
-    best = np.asarray(numkong.dots_packed(np.concatenate(enrolled), searched)).argmax(1)
+    best = np.array([np.asarray(numkong.dots_packed(patches, searched)).argmax(1) for patches in enrolled])
     moves = (_SEARCH_STEP_PX * np.stack(np.divmod(best, _SEARCHED), -1)).reshape(-1, *_PLACES.shape) - _PLACES
     together, neighbours = np.zeros((2, *moves.shape[:3]), np.float32)
     for turn in ((0, 1, 2), (0, 2, 1)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 
 from edge_reid.arrays import Floats
 from edge_reid.errors import ImageError
@@ -10,12 +11,14 @@ from edge_reid.formats import Photo
 from edge_reid.formats.frame import Frame
 from edge_reid.formats.sighting import Sighting
 from edge_reid.images import Picture
-from edge_reid.parallel import ordered_map
+from edge_reid.parallel import batched, ordered_map
 from edge_reid.runtime.animal import Animal, Context
 from edge_reid.runtime.detector import Detector
 from edge_reid.runtime.embedder import Embedder
 
 _SAME_ASPECT = 0.02
+# Decoding pushes the weights out of the processor's cache, so several frames are cut before any is embedded.
+_FRAMES_AT_ONCE = 6
 
 
 @dataclass
@@ -43,7 +46,15 @@ class Examiner:
     """False decodes every file whole, as photos that join a catalogue deserve."""
 
     def examine(self, frames: Iterable[Frame]) -> Iterator[Examined]:
-        return ordered_map(self._examine, frames, self.embedder.threads)
+        batches = batched(frames, 1 if self.detector else _FRAMES_AT_ONCE)
+        return chain.from_iterable(ordered_map(self._examine_batch, batches, self.embedder.threads))
+
+    def _examine_batch(self, frames: list[Frame]) -> list[Examined]:
+        examined = [self._examine(frame) for frame in frames]
+        for finding in (finding for each in examined for finding in each.findings):
+            if finding.animal:
+                finding.vector = self.embedder.backend.run(finding.animal.crop[None])[0]
+        return examined
 
     def _examine(self, frame: Frame) -> Examined:
         row = Sighting(str(frame.path), "empty", camera=frame.camera)
@@ -76,5 +87,4 @@ class Examiner:
             animal = Animal.cut(picture, photo.region, self.embedder.info.input_size, context, to_store=self.to_store)
         except ImageError as error:
             return Finding(replace(row, status="error", error=str(error)))
-        row = replace(row, box=animal.box if photo.region else None)
-        return Finding(row, animal, self.embedder.backend.run(animal.crop[None])[0])
+        return Finding(replace(row, box=animal.box if photo.region else None), animal)
