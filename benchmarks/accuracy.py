@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from benchmarks.accuracy_runs import DATA, RECIPES, Figures, Model, answers, by_condition, retrieval
+from benchmarks.accuracy_runs import DATA, RECIPES, Figures, Model, answers, by_condition, in_frames, retrieval
 from benchmarks.tables import DOCS, write_table
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
 from edge_reid.formats import read_photos
@@ -138,6 +138,13 @@ def tuning() -> Rows:
         ]
 
 
+def frames() -> Rows:
+    yield ["Set", "Whole decode", "Only the rows and scale needed", "Frames decoded smaller"]
+    for data in ("mpdd", "atrw", "zebras"):
+        found = in_frames(data)
+        yield [SPECIES[data], f"{found['whole']:.1f}", f"{found['quick']:.1f}", f"{found['smaller']:.0%}"]
+
+
 @torch.no_grad()
 def routing() -> None:
     network, _ = checkpoint.load(Model("dara").path())
@@ -171,6 +178,7 @@ TABLES: dict[str, tuple[str, Callable[[], Rows]]] = {
     "atrw": ("accuracy.md", atrw),
     "conditions": ("accuracy.md", conditions),
     "exports": ("accuracy.md", exports),
+    "frames": ("accuracy.md", frames),
     "open-set": ("decision.md", lambda: open_set("plain")),
     "open-set-tuned": ("decision.md", lambda: open_set("tuned")),
     "tuning": ("decision.md", tuning),

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from benchmarks.workloads import pasted_frames
 from edge_reid import Embedder, builtin
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
 from edge_reid.evaluation.metrics import score
@@ -19,7 +21,7 @@ from edge_reid.export import export
 from edge_reid.formats import read_photos
 from edge_reid.gallery.index import Index
 from edge_reid.gallery.tuning import choose_metric
-from edge_reid.images import load_crop
+from edge_reid.images import Picture, load_crop
 from edge_reid.train import train
 
 DATA = Path(os.environ["EDGE_REID_DATA"])
@@ -122,6 +124,26 @@ def by_condition(model: Model) -> Figures:
         return {operator: [mean_ap(operator, severity) for severity in SEVERITIES] for operator in operators}
 
     return kept(f"{model.name}.conditions", measure)
+
+
+def in_frames(data: str) -> Figures:
+    """mAP when the queries are pasted into real frames, which are decoded whole or as `identify` decodes them."""
+
+    def measure() -> Figures:
+        embedder, gallery = Embedder(), embedded(Model("builtin"), data, "gallery", None)
+        photos = read_photos(DATA / data / "query").photos
+        with TemporaryDirectory() as folder:
+            frames = pasted_frames(DATA, photos, Path(folder))
+            whole = [Picture(path).crop(box).copy() for path, box in frames]
+            quick = [Picture(path, quick=True).crop(box, embedder.info.input_size).copy() for path, box in frames]
+        names = [str(photo.identity) for photo in photos]
+        return {
+            "whole": score(embedder.embed(whole), names, gallery.clean, gallery.names).mAP,
+            "quick": score(embedder.embed(quick), names, gallery.clean, gallery.names).mAP,
+            "smaller": float(np.mean([one.size < other.size for one, other in zip(quick, whole, strict=True)])),
+        }
+
+    return kept(f"frames.{data}", measure)
 
 
 def answers(data: str) -> Figures:

@@ -34,7 +34,7 @@ from edge_reid.images.decode import (
 Image = PathLike | bytes | Pixels | PIL.Image.Image
 """A path, encoded bytes, an RGB uint8 array or a Pillow image."""
 
-# A JPEG is decoded smaller only while the crop keeps this many times the pixels, each way, that are asked for.
+# Without `quick`, a JPEG is decoded smaller only while the crop keeps this many times the sides asked for.
 _OVERSAMPLING = 2
 # A smaller picture is quick enough to decode whole, which finds more kinds of damage.
 _FRAME_PIXELS = 500_000
@@ -56,7 +56,7 @@ def from_bgr(frame: Pixels) -> Pixels:
 class Picture:
     """An upright image whose pixels are decoded when first needed, once for all of its boxes.
 
-    With `quick`, a large JPEG whose markers are all in place is decoded only in the rows, and at the scale, needed.
+    With `quick`, a large JPEG is decoded at the least scale needed and, if its markers are in place, only in the rows.
     """
 
     def __init__(self, image: Image, *, quick: bool = False) -> None:
@@ -120,10 +120,13 @@ class Picture:
         if self._encoded:
             self._decoded.clear()
 
+    @property
+    def _is_quick(self) -> bool:
+        return self._quick and math.prod(self.size) >= _FRAME_PIXELS
+
     @cached_property
     def _scan(self) -> Scan | None:
-        large_jpeg = self._encoded.startswith(JPEG_START) and math.prod(self.size) >= _FRAME_PIXELS
-        return Scan.of(self._encoded) if self._quick and large_jpeg else None
+        return Scan.of(self._encoded) if self._is_quick and self._encoded.startswith(JPEG_START) else None
 
     def _wanted(self, box: Box, needed: tuple[int, int] | None) -> tuple[int, range]:
         """How far the decode may shrink, and which of the file's rows it needs."""
@@ -131,7 +134,7 @@ class Picture:
         shrink = 1
         if needed:
             spare = min((rows.stop - rows.start) / needed[0], (columns.stop - columns.start) / needed[1])
-            spare /= 1 if self._scan else _OVERSAMPLING
+            spare /= 1 if self._is_quick else _OVERSAMPLING
             shrink = next((factor for factor in (8, 4, 2) if spare >= factor), 1)
         span = stored_rows(window, self._header)
         rounding = 2 * shrink  # at a lower scale, a box's edge can move by a pixel and a half

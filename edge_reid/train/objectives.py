@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -27,8 +27,8 @@ from edge_reid.train.views import augmixed, mirrored, shifted, varied
 class Guides:
     """What any stage can learn from besides its own losses."""
 
-    cnm: CnmConfig
-    teacher: Network | None
+    cnm: CnmConfig = field(default_factory=CnmConfig)
+    teacher: Network | None = None
 
 
 class Objective(nn.Module, ABC):

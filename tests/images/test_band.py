@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from edge_reid import Box, Identifier, enroll, identify
 from edge_reid.errors import ImageError
-from edge_reid.images import Picture, band, picture
+from edge_reid.images import Picture, band, load_crop, picture
 from tests.helpers import detections, encode, save
 
 KINDS = {
@@ -119,3 +119,8 @@ def test_real_frames_take_the_quick_way(data, monkeypatch):
     assert len(paths) == 16
     for path, pixels in zip(paths, expected, strict=True):
         assert np.array_equal(Picture(path, quick=True).crop(box), pixels)
+
+
+def test_the_scale_does_not_depend_on_how_a_frame_was_saved():
+    box, size = Box(0, 0, 0.5, 0.5), (150, 150)
+    assert np.array_equal(load_crop(frame()[:-2], size, box), load_crop(frame(), size, box))

@@ -100,7 +100,7 @@ def test_distillation_needs_no_names_and_lowers_its_loss(known, tmp_path):
     unnamed = TrainingSet(read_photos(known / "drawn-0").photos + read_photos(known / "drawn-1").photos, 128)
     stage = Stage("distil", 40, 5e-4, identities=4, corrupted_share=1, update_batchnorm=False)
     network = new_network(Recipe("test", (), NetworkConfig(height=64, width=64)), unnamed, 0, torch.device("cpu"))
-    objective = objectives.Distil(network, unnamed, stage)
+    objective = objectives.Distil(network, unnamed, stage, objectives.Guides())
 
     @torch.no_grad()
     def loss():
@@ -124,7 +124,9 @@ def test_the_fast_layers_compute_the_same(training, photos):
 def test_the_papers_other_baselines_change_the_views_from_the_seed(change, photos):
     network = new_network(Recipe("test", (), NetworkConfig(height=64, width=64)), photos, 0, torch.device("cpu"))
     plain, one, again = (
-        objectives.Finetune(network, photos, Stage("finetune", identities=2, **settings)).loss(np.random.default_rng(0))
+        objectives.Finetune(network, photos, Stage("finetune", identities=2, **settings), objectives.Guides()).loss(
+            np.random.default_rng(0)
+        )
         for settings in ({}, change, change)
     )
     assert one == again != plain

@@ -30,7 +30,8 @@ class Backend(ABC):
 
     def __init__(self, path: Path, device: str, threads: int | None) -> None:
         self.path, self.device = path, device
-        self._load(threads)
+        self._free_lanes = threading.Semaphore()
+        self._load(threads)  # which may already run crops
         self._free_lanes = threading.Semaphore(self.lanes)
 
     @abstractmethod
