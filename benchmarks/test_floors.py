@@ -1,26 +1,38 @@
 """What no tuning of ours could remove."""
 
-import numkong
 import numpy as np
 import pytest
 import simplejpeg
+from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks import workloads
 from edge_reid import Embedder
 from edge_reid.images.band import Scan
+from edge_reid.runtime.backends.onnxruntime import open_session
 
 
 def test_the_network_at_the_peak_int8_rate(measure):
-    side, repeats = 256, 200
-    matrix = np.ones((side, side), np.int8)
-    packed, macs = numkong.dots_pack(matrix, dtype="int8"), sum(part["macs"] for part in Embedder().info.costs.values())
+    rows, depth, columns, repeats = 192, 1024, 256, 100
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
+        "product",
+        [helper.make_tensor_value_info("a", TensorProto.UINT8, [rows, depth])],
+        [helper.make_tensor_value_info("c", TensorProto.INT32, [rows, columns])],
+        [numpy_helper.from_array(np.ones((depth, columns), np.int8), "b")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+    session, feed = (
+        open_session(model.SerializeToString(), "product", threads=1),
+        {"a": np.ones((rows, depth), np.uint8)},
+    )
+    macs = sum(part["macs"] for part in Embedder().info.costs.values())
     measure(
         "floors",
         "The built-in model's MACs, at one core's INT8 rate on a matrix product that fits its cache",
         "ms",
-        lambda: [numkong.dots_packed(matrix, packed) and None for _ in range(repeats)],
+        lambda: sum(len(session.run(None, feed)) for _ in range(repeats)),
         rounds=9,
-        items=repeats * side**3 / macs,
+        items=repeats * rows * depth * columns / macs,
     )
 
 

@@ -70,7 +70,7 @@ def export(
         if checked.suffix.lower() == ".onnx":
             checked.write_bytes(with_info(graph, info).SerializeToString())
         backends = (load_backend(checked, each.name, threads=threads) for each in installed_backends(checked))
-        verifications = [verify(source, backend, graph, crops) for backend in backends]
+        verifications = verify(source, backends, graph, crops)
         for verification in verifications:
             verification.check(options.precision)
         if not runnable:

@@ -1,5 +1,6 @@
 """Comparing a written file with its source."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,10 +66,15 @@ class Verification:
             )
 
 
-def verify(source: Source, exported: Backend, converted: ModelProto, samples: Samples) -> Verification:
+def verify(source: Source, exported: Iterable[Backend], converted: ModelProto, samples: Samples) -> list[Verification]:
     """Routing is not an output of the file, so it is read from `converted`, the graph that the file was made from."""
+    expected, routing = source.embed(samples.crops), _routing_agreement(source.graph, converted, samples.crops)
+    return [_compare(backend, expected, routing, samples) for backend in exported]
+
+
+def _compare(exported: Backend, expected: Floats, routing: float | None, samples: Samples) -> Verification:
     crops = samples.crops
-    expected, found = source.embed(crops), exported.run(crops)
+    found = exported.run(crops)
     singly = np.linspace(0, len(crops) - 1, _SINGLY).astype(int)
     alone = np.concatenate([exported.run(crops[index, None]) for index in singly])
     cosines = np.concatenate([(expected * found).sum(1), (expected[singly] * alone).sum(1)])
@@ -81,7 +87,7 @@ def verify(source: Source, exported: Backend, converted: ModelProto, samples: Sa
         float(cosines.mean()),
         float(cosines.min()),
         _neighbour_agreement(expected, found),
-        _routing_agreement(source.graph, converted, crops),
+        routing,
         _map(expected, samples.names),
         _map(found, samples.names),
     )

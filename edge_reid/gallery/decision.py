@@ -45,9 +45,13 @@ def probability(weights: Sequence[float], values: Sequence[float]) -> float:
 class Judge:
     """The decision rule for one state of a gallery."""
 
-    def __init__(self, index: Index, calibration: Mapping[str, list[float]] | None = None) -> None:
+    def __init__(
+        self, index: Index, calibration: Mapping[str, list[float]] | None = None, earlier: "Judge | None" = None
+    ) -> None:
+        """`earlier` is the judge of the same gallery before its last change."""
         self.index = index
-        self.evidence = Evidence.of(index) if len(index.names) > 1 else None
+        known = earlier.evidence if earlier and earlier.index.revision == index.revision else None
+        self.evidence: Evidence | None = Evidence.of(index, known) if len(index.names) > 1 else None
         self._weights = CALIBRATION | dict(calibration or {})
         self._standings: dict[str, Standing] = {}
         self._limited: dict[tuple[str | None, str | None], Judge] = {}

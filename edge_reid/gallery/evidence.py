@@ -1,6 +1,6 @@
 """What a gallery says of itself: how alike its different individuals are, and how well it tells them apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ _BAR_QUANTILE = 0.95
 _PROBES_OF_ONE = 8
 # Enough probes for a steady quantile, and few enough that a large gallery opens quickly.
 _MOST_PROBES, _FEWEST_PROBES, _PAIRS = 384, 48, 4_000_000
+# Growth by one photo in this many says nothing new of a gallery as a whole.
+_PHOTOS_FOR_ONE_MORE = 2000
 # What is assumed before a gallery has spoken, and how many photos it takes to outweigh that.
 _USUAL_RANK1, _PRIOR_PHOTOS = 0.7, 8
 
@@ -75,15 +77,20 @@ class Evidence:
     """The similarity that a stranger usually reaches."""
     rank1: float
     """The share of photos that are nearest to their own individual, drawn towards a prior while they are few."""
+    photos: int
+    """How many the gallery had when these were measured."""
 
     @classmethod
-    def of(cls, index: Index) -> "Evidence":
+    def of(cls, index: Index, earlier: "Evidence | None" = None) -> "Evidence":
+        """`earlier` is from before the last photos were added."""
         photos = len(index.labels)
+        if earlier and photos - earlier.photos <= earlier.photos // _PHOTOS_FOR_ONE_MORE:
+            return replace(earlier, individuals=len(index.names))
         count = min(photos, max(min(_PAIRS // photos, _MOST_PROBES), _FEWEST_PROBES))
         found = Neighbours.of(index, np.linspace(0, photos - 1, count).astype(np.intp))
         bar, usual = float(np.quantile(found.rival, _BAR_QUANTILE)), float(found.rival.mean())
         rank1 = (found.right + _USUAL_RANK1 * _PRIOR_PHOTOS) / (found.tested + _PRIOR_PHOTOS)
-        return cls(len(index.names), bar, usual, rank1)
+        return cls(len(index.names), bar, usual, rank1, photos)
 
 
 @dataclass(frozen=True)

@@ -142,5 +142,5 @@ class Identifier:
             space.check(self.gallery, self.embedder, meta)
             index = refresh(self._index, self.gallery.db, meta, self.embedder.threads)
             if self._judge is None or index is not self._index:
-                self._index, self._judge = index, Judge(index, self.embedder.info.calibration)
+                self._index, self._judge = index, Judge(index, self.embedder.info.calibration, self._judge)
             return self._judge

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -53,3 +55,11 @@ def test_the_shortlist_is_short_on_any_number_of_threads(monkeypatch):
     codes = coarse.Codes.of(index.vectors)
     alone, together = (coarse.shortlist(codes, index.labels, index.vectors[:2], 5, threads) for threads in (1, 3))
     assert np.array_equal(alone, together) and 5 <= len(alone) < PHOTOS / 10
+
+
+def test_evidence_is_kept_only_while_a_large_gallery_has_barely_grown():
+    index, _ = herd(0, 40, 0.3, False)
+    earlier = Judge(replace(index, photos=PHOTOS - 2))
+    assert Judge(index, earlier=earlier).evidence == earlier.evidence
+    assert Judge(replace(index, revision=1), earlier=earlier).evidence == Judge(index).evidence
+    assert Judge(index, earlier=Judge(replace(index, photos=PHOTOS - 50))).evidence.photos == PHOTOS
