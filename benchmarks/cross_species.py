@@ -21,7 +21,7 @@ from edge_reid.formats import read_photos
 from edge_reid.train import train
 
 SEEDS = range(3)
-STUDENT = {"recipe": "small", "epochs": 8}
+STUDENT = {"recipe": "small", "epochs": 8, "teacher": "none"}
 ROWS: dict[str, tuple[str, dict[str, Any]]] = {
     "vit": ("ViT alone", {"config": RECIPES / "cross-species/vit.toml"}),
     "vit-fdsnorm": ("ViT, FDSNorm", {"config": RECIPES / "cross-species/vit-fdsnorm.toml"}),
@@ -41,7 +41,7 @@ METRICS = {"rank1": "Rank-1", "mAP": "mAP", "mINP": "mINP", "ratio": "ratio"}
 
 def trained(row: str, seed: int) -> Path:
     options = ROWS[row][1]
-    if "teacher" in options:
+    if options.get("teacher") in ROWS:
         options = options | {"teacher": trained(options["teacher"], seed)}
     species = [DATA / "mpdd/train", DATA / "opencows/train"]
     return train(species, RUNS / f"cross-species/{row}-{seed}", holdout=0, seed=seed, **options).path

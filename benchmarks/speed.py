@@ -39,7 +39,8 @@ def run(cores: int, arguments: list[str]) -> int:
         preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:]),
     )
     found = json.loads(report.read_text() or "{}").get("benchmarks", [])
-    results = stored(cores) | {each["fullname"]: each["extra_info"] for each in found if each["extra_info"]}
+    measured = {each["fullname"]: each["extra_info"] for each in found if each["extra_info"]}
+    results = stored(cores) | measured if arguments else measured
     (RUNS / f"{cores}.json").write_text(json.dumps(results, indent=1))
     return status
 

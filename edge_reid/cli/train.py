@@ -17,7 +17,7 @@ def command(
     recipe: Annotated[str | None, Option(help="default, small, dara, std-ft, adapt or scl.")] = None,
     config: Annotated[Path | None, Option(help="A recipe file, in place of --recipe.")] = None,
     from_model: Annotated[Path | None, Option("--from", help="A checkpoint to start from, or 'builtin'.")] = None,
-    teacher: Annotated[Path | None, Option(help="A checkpoint, such as an SCL model, whose rankings to learn.")] = None,
+    teacher: Annotated[Path | None, Option(help="A checkpoint whose rankings to learn, or 'none'.")] = None,
     cnm: Annotated[bool | None, Option(help="Cross-species neighbourhoods, in place of the recipe's choice.")] = None,
     epochs: Annotated[float | None, Option(help="The most epochs that any stage runs.")] = None,
     holdout: Annotated[float | None, Option(help="The share of the individuals to keep out, for validation.")] = None,

@@ -49,7 +49,7 @@ class OpenSet:
 def markings_among(enrolled: Pixels) -> Callable[[Pixels], Markings]:
     """From the thumbnails of an index that is not backed by a file, a way to compare a query's with them."""
     patches = cache(lambda number: pattern.enrolled_patches(enrolled[number]))
-    return lambda query: lambda numbers: pattern.agreements(query, [patches(number) for number in numbers])
+    return lambda query: pattern.Query(query, patches)
 
 
 def score_halves(

@@ -99,12 +99,18 @@ class Judge:
         self, confidence: float, candidates: Sequence[Candidate], vectors: Floats, markings: Markings
     ) -> list[float]:
         """The confidence so far, and how much better the markings fit the first candidate than the second."""
-        first, second = (
-            self.index.nearest_photos(each.identity, vectors[0])[:_PHOTOS_LOOKED_AT] for each in candidates[:2]
-        )
-        found = markings(first + second) + _CHANCE_AGREEMENT
-        lead = math.log(found[: len(first)].max() / found[len(first) :].max())
-        return [1, math.log(confidence / (1 - confidence)), max(lead, 0)]
+
+        def agreement(candidate: Candidate) -> float:
+            return float(markings(self.index.nearest_photos(candidate.identity, vectors[0])[:_PHOTOS_LOOKED_AT]).max())
+
+        def against(second: float) -> list[float]:
+            lead = math.log((first + _CHANCE_AGREEMENT) / (second + _CHANCE_AGREEMENT))
+            return [1, math.log(confidence / (1 - confidence)), max(lead, 0)]
+
+        first = agreement(candidates[0])
+        # The second takes as long again, so it is looked at only if a match is still possible.
+        possible = probability(self._weights["markings-1"], against(0)) >= MATCH_FROM
+        return against(agreement(candidates[1]) if possible else _CHANCE_AGREEMENT)
 
     def decide(
         self,

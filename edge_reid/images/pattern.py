@@ -3,7 +3,9 @@
 Each small patch of an enrolled crop finds its best place in the query. On one coat, neighbours land side by side.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import cv2
 import numkong
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edge_reid.arrays import Floats, Pixels
+from edge_reid.arrays import Floats, Indices, Pixels
 from edge_reid.images.crop import resize
 
 Patches = NDArray[np.int8]
@@ -50,10 +52,24 @@ def enrolled_patches(small: Pixels) -> Patches:
     return _as_rows(_windows(small)[_GRID[:, None], _GRID])
 
 
-def agreements(query: Pixels, enrolled: Sequence[Patches]) -> Floats:
-    """For a query's thumbnail and each enrolled photo, the share of neighbouring patches that move together."""
-    searched = numkong.dots_pack(_as_rows(_windows(query)[::_SEARCH_STEP_PX, ::_SEARCH_STEP_PX]), dtype="int8")
-    best = np.array([np.asarray(numkong.dots_packed(patches, searched)).argmax(1) for patches in enrolled])
+class Query:
+    """A crop, or its thumbnail, to compare with enrolled photos. It does no work until it is asked."""
+
+    def __init__(self, crop: Pixels, patches_of: Callable[[int], Patches]) -> None:
+        self._crop, self._patches_of = crop, patches_of
+
+    @cached_property
+    def _searched(self) -> Any:
+        windows = _windows(self._crop if self._crop.ndim == 2 else thumbnail(self._crop))
+        return numkong.dots_pack(_as_rows(windows[::_SEARCH_STEP_PX, ::_SEARCH_STEP_PX]), dtype="int8")
+
+    def __call__(self, numbers: Sequence[int]) -> Floats:
+        """For each of these photos, the share of neighbouring patches that move together."""
+        products = (numkong.dots_packed(self._patches_of(number), self._searched) for number in numbers)
+        return _agreements(np.array([np.asarray(each).argmax(1) for each in products]))
+
+
+def _agreements(best: Indices) -> Floats:
     moves = (_SEARCH_STEP_PX * np.stack(np.divmod(best, _SEARCHED), -1)).reshape(-1, *_PLACES.shape) - _PLACES
     together, neighbours = np.zeros((2, *moves.shape[:3]), np.float32)
     for turn in ((0, 1, 2), (0, 2, 1)):

@@ -1,7 +1,6 @@
 """What the review page shows and changes."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 from edge_reid.arrays import Floats
@@ -27,7 +26,7 @@ class Desk:
             (sighting,) = sightings.to_review(self.gallery, place, 1)
             vector = self._embed(sighting.id)
             crop = load_crop(sightings.crop(self.gallery, sighting.id), self.reid.embedder.info.input_size)
-            markings = partial(self.reid.markings, crop)
+            markings = self.reid.markings(crop)
             result = self.reid.judge().decide(vector, sighting.species, sighting.viewpoint, markings)
             candidates = [asdict(each) | {"photos": self._nearest(each.identity, vector)} for each in result.candidates]
         answer = asdict(sighting) | asdict(result) | {"candidates": candidates}

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class Identifier:
             return Result("uncertain", reason="the picture is blank")
         judge = self.judge()
         species, viewpoint = clean_tag(animal.context.species), clean_tag(animal.context.viewpoint)
-        result = judge.decide(vectors, species, viewpoint, partial(self.markings, animal.crop))
+        result = judge.decide(vectors, species, viewpoint, self.markings(animal.crop))
         if result.identity and self._matched_on_scenery(animal, judge, result.identity, vectors[0]):
             reason = "the frame has the same scenery as an enrolled one, which says nothing of the animal: give boxes"
             result = Result("uncertain", 0.0, result.candidates, reason)
@@ -115,9 +115,8 @@ class Identifier:
                 return Result("match", 1.0, result.candidates)
         return result
 
-    def markings(self, crop: Pixels, numbers: list[int]) -> Floats:
-        """How well a crop's markings agree with those of some enrolled photos."""
-        return pattern.agreements(pattern.thumbnail(crop), [self._patches(number) for number in numbers])
+    def markings(self, crop: Pixels) -> pattern.Query:
+        return pattern.Query(crop, self._patches)
 
     def _read_patches(self, number: int) -> pattern.Patches:
         size = self.embedder.info.input_size

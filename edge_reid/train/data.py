@@ -43,7 +43,8 @@ class TrainingSet:
         numbers: dict[str | None, int] = {name: number for number, name in enumerate(self.names)}
         self.labels = np.array([numbers.get(photo.identity, UNNAMED) for photo in self.photos])
         self.named = np.flatnonzero(self.labels != UNNAMED)
-        self.species_names, self.species = np.unique([each.species or "" for each in self.photos], return_inverse=True)
+        self.species = np.unique([photo.species or "" for photo in self.photos], return_inverse=True)[1]
+        self.stated_species = len({photo.species for photo in self.photos} - {None})
         self.groups = [np.flatnonzero(self.labels == label) for label in range(len(self.names))]
 
     def _read(self, photo: Photo) -> Pixels:

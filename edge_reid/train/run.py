@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 # Random crops keep about half of a side, so photos are held at this many times the input.
 _HELD_SCALE = 2
+_TEACHER = "teacher"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,6 @@ def train(
     writes = accelerator.is_main_process
     progress = progress and writes
     start, start_info = load_start(from_model) if from_model is not None else (None, None)
-    guide, guide_info = load_start(teacher) if teacher is not None else (None, None)
     if (start.config if start else plan.network).is_transformer and any(each.needs_experts for each in plan.stages):
         raise InputError(f"the {plan.name} recipe needs a mobilenetv2: to learn from a ViT, give that as --teacher")
     needs_names = any(stage.needs_names for stage in plan.stages)
@@ -85,7 +85,14 @@ def train(
     photos = TrainingSet(kept, _HELD_SCALE * max((start.config if start else plan.network).size), progress=progress)
     if needs_names and (len(photos.names) < 2 or len(photos.named) == len(photos.names)):
         raise InputError("training needs at least two individuals, and more than one photo of some of them")
-    log.info("%d individuals of %d species", len(photos.names), len(photos.species_names))
+    folder = Path(out)
+    if photos.stated_species > 1:
+        log.info("%d individuals of %d species", len(photos.names), photos.stated_species)
+        if teacher is None and config is None and start is None and _gains_from_a_teacher(plan, folder):
+            log.info("Training an SCL teacher first, which --teacher none skips")
+            shared: dict[str, Any] = {"epochs": epochs, "seed": seed, "device": device, "progress": progress}
+            teacher = train(data, folder / _TEACHER, "scl", holdout=plan.holdout, **shared)
+    guide, guide_info = (None, None) if teacher is None or str(teacher) == "none" else load_start(teacher)
     provenance = {
         "recipe": asdict(plan),
         "seed": seed,
@@ -94,7 +101,6 @@ def train(
         "teacher": guide_info.embedding_space if guide_info else None,
         "processes": accelerator.num_processes,
     }
-    folder = Path(out)
     model = folder / "model.safetensors"
     with accelerator.main_process_first():
         _claim(folder, provenance, writes=writes)
@@ -124,6 +130,15 @@ def train(
     return Trained(model, len(photos), len(photos.names), errors, validation)
 
 
+def _gains_from_a_teacher(plan: Recipe, folder: Path) -> bool:
+    """A run that began without one goes on without."""
+    return plan.name in ("default", "small") and ((folder / _TEACHER).exists() or not _has_begun(folder))
+
+
+def _has_begun(folder: Path) -> bool:
+    return any(folder.glob("*.safetensors")) or any(folder.glob("*.resume"))
+
+
 def _stage_file(folder: Path, plan: Recipe, number: int) -> Path:
     return folder / f"stage-{number + 1}-{plan.stages[number].kind}.safetensors"
 
@@ -133,7 +148,7 @@ def _claim(folder: Path, provenance: dict[str, Any], *, writes: bool) -> None:
     record, text = folder / "run.json", json.dumps(provenance, indent=2)
     if folder.is_file():
         raise InputError(f"{folder} is a file: --out names a folder for the run")
-    if any(folder.glob("*.safetensors")) or any(folder.glob("*.resume")):
+    if _has_begun(folder):
         if _recorded(record) != json.loads(text):
             raise InputError(
                 f"{folder} holds a run with other photos, settings, seed or number of processes: choose another --out"

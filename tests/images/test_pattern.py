@@ -19,7 +19,7 @@ def on_ground(animal, ground, radius=80):
 
 
 def agreement(query, enrolled):
-    return pattern.agreements(pattern.thumbnail(query), [pattern.enrolled_patches(pattern.thumbnail(enrolled))])[0]
+    return pattern.Query(query, lambda number: pattern.enrolled_patches(pattern.thumbnail(enrolled)))([0])[0]
 
 
 @given(st.integers(0, 99), st.floats(-8, 8), st.floats(0.92, 1.08), st.floats(0.2, 1))

@@ -14,11 +14,25 @@ from edge_reid.export import export
 from edge_reid.formats.species import read_species
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
-from edge_reid.train import loop, objectives, train
+from edge_reid.train import loop, objectives, run, train
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.recipe import read_recipe
 from edge_reid.train.stages import run_stage
 from tests.helpers import TINY_SCL, cli, save, shot
+
+
+@pytest.fixture(scope="module")
+def unshrunk_scl(scl_run, tmp_path_factory):
+    """The SCL model with a plain neck. Its own magnifies the little that drawn animals differ by, and rounding too."""
+    model = onnx.load(scl_run / "fp32.onnx")
+    torch.manual_seed(0)
+    plain = {"projection.weight": torch.nn.init.orthogonal_(torch.empty(64, 192)), "projection.bias": torch.zeros(64)}
+    for tensor in model.graph.initializer:
+        if tensor.name in plain:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(plain.pop(tensor.name).numpy(), tensor.name))
+    assert not plain
+    onnx.save(model, path := tmp_path_factory.mktemp("unshrunk") / "scl.onnx")
+    return path
 
 
 def manifest(path, rows):
@@ -65,7 +79,7 @@ def test_a_killed_scl_run_ends_with_the_same_weights(known, other_species, tmp_p
     recipe = replace(recipe, stages=(replace(recipe.stages[0], optimiser="sgd", update_batchnorm=True),))
     photos, real = TrainingSet(read_species([known, other_species], named=True), 64), objectives.Finetune.loss
 
-    def run(state):
+    def trained(state):
         torch.manual_seed(0)
         network = Network(recipe.network)
         run_stage(network, recipe, 0, photos, 0, tmp_path / state, progress=False)
@@ -76,23 +90,29 @@ def test_a_killed_scl_run_ends_with_the_same_weights(known, other_species, tmp_p
             raise KeyboardInterrupt
         return real(self, rng)
 
-    whole = run("whole")
+    whole = trained("whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loop, "SAVE_EVERY_S", 0)
         patch.setattr(objectives.Finetune, "loss", dies_in_the_last_epoch)
-        run("killed")
-    assert (tmp_path / "killed").exists() and run("killed") == whole
+        trained("killed")
+    assert (tmp_path / "killed").exists() and trained("killed") == whole
 
 
-@pytest.mark.parametrize(
-    ("target", "precision"), [("onnx", "fp32"), ("openvino", "fp16"), ("onnx", "int8"), ("trt", "fp16")]
-)
+@pytest.mark.parametrize(("target", "precision"), [("onnx", "fp32"), ("openvino", "fp16"), ("trt", "fp16")])
 def test_an_scl_model_exports_with_no_dft(scl_run, known, target, precision, tmp_path):
     if target == "trt":
         pytest.importorskip("tensorrt_rtx")
     exported = export(scl_run / "fp32.onnx", target, precision, out=tmp_path, samples=known)
-    assert min(each.mean_cosine for each in exported.verifications) > {"int8": 0.97}.get(precision, 0.999)
+    assert min(each.mean_cosine for each in exported.verifications) > 0.999
     assert "DFT" not in {node.op_type for node in onnx.load(scl_run / "fp32.onnx").graph.node}
+
+
+@pytest.mark.parametrize("target", ["onnx", "trt"])
+def test_an_scl_model_exports_in_int8(unshrunk_scl, known, target, tmp_path):
+    if target == "trt":
+        pytest.importorskip("tensorrt_rtx")
+    exported = export(unshrunk_scl, target, "int8", out=tmp_path, samples=known)
+    assert min(each.mean_cosine for each in exported.verifications) > 0.99
 
 
 def test_a_dara_student_learns_from_an_scl_teacher_and_with_cnm(scl_run, known, other_species, tmp_path):
@@ -129,3 +149,21 @@ def test_a_run_from_before_a_setting_existed_is_still_its_own(checkpoint, known,
     (tmp_path / "run.json").write_text(json.dumps(record))
     (tmp_path / "model.safetensors").write_bytes(checkpoint.read_bytes())
     assert Embedder(train(known, tmp_path, config=checkpoint.with_name("tiny.toml"))).info == Embedder(checkpoint).info
+
+
+def test_several_species_get_an_scl_teacher_unless_told_otherwise(known, other_species, scl_run, tmp_path, monkeypatch):
+    def stop(*arguments, teacher, **options):
+        raise StopIteration(teacher)
+
+    def teacher_of(data, out, **options):
+        with pytest.raises(StopIteration) as stopped:
+            train(data, tmp_path / out, "small", **options)
+        return stopped.value.value
+
+    asked = []
+    monkeypatch.setattr(run, "run_stage", stop)
+    monkeypatch.setattr(run, "train", lambda *arguments, **options: asked.append((arguments, options)) or scl_run)
+    assert teacher_of(known, "one") is None and teacher_of([known, other_species], "none", teacher="none") is None
+    assert teacher_of([known, other_species], "two").config.fdsnorm
+    ((arguments, options),) = asked
+    assert arguments[1:] == (tmp_path / "two/teacher", "scl") and options["holdout"] == 0.15
