@@ -78,15 +78,15 @@ def draw(rows: Results, one: Results) -> None:
     axes = figure.subplots()
     for place, (name, row) in enumerate(rows.items()):
         first = place == 0
-        bars = axes.barh(place - 0.19, row["ratio"], 0.38, color="#1f5f99", label="Two cores" if first else None)
-        axes.bar_label(bars, [f"{row['ratio']:.2f}"], label_type="center", color="white", fontsize=8)
+        axes.barh(place - 0.19, row["ratio"], 0.38, color="#1f5f99", label="Two cores" if first else None)
+        axes.text(0.08, place - 0.16, f"{row['ratio']:.2f}", va="center", color="white", fontsize=8)
         if name in one:
             axes.barh(place + 0.19, one[name]["ratio"], 0.38, color="#9cc3e6", label="One core" if first else None)
         axes.vlines(row["target"], place - 0.45, place + 0.45, "#c0392b", lw=2, label="Target" if first else None)
     labels = [f"{row['work'].split(';')[0]}\nagainst: {row['baseline']}".replace("`", "") for row in rows.values()]
     axes.set_yticks(range(len(rows)), labels, fontsize=8)
     axes.set(xlabel="Times as fast as the baseline", ylim=(len(rows) - 0.4, -0.6))
-    axes.axvline(1, color="grey", lw=0.8)
+    axes.axvline(1, color="grey", lw=0.8, zorder=0)
     axes.legend(loc="upper right")
     figure.savefig(DOCS / "speed.png", dpi=90)
 

@@ -32,6 +32,11 @@ class Layer:
         return str((self.activation or self.node).output[0])
 
     @property
+    def has_bias(self) -> bool:
+        """Simplifying removes one that is all zeros."""
+        return len(self.node.input) > 2
+
+    @property
     def is_of_vit(self) -> bool:
         return self.name.startswith("backbone.vit.")
 

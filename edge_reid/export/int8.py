@@ -58,7 +58,7 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
             editor.bypass(layer.activation)
         largest = 127 if symmetric or layer.is_depthwise else _X86_SAFE_WEIGHT
         weight_scales = _quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
-        if layer.node.op_type == "Gemm" and not symmetric:
+        if layer.node.op_type == "Gemm" and layer.has_bias and not symmetric:
             _quantise_bias(editor, layer, scales[layer.name] * weight_scales)
     return editor.finish()
 
@@ -96,7 +96,7 @@ def _quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: 
 
 def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> Floats:
     name = layer.node.input[1]
-    weights, bias = editor.read(name), editor.read(layer.node.input[2])
+    weights, bias = editor.read(name), editor.read(layer.node.input[2]) if layer.has_bias else 0
     rows = weights.reshape(len(weights), -1)
     # A dead channel has a tiny scale, at which its bias would overflow the 32-bit accumulator.
     scales = np.maximum(abs(rows).max(axis=1) / largest, abs(bias) / (input_scale * _LARGEST_BIAS) + 1e-10)
