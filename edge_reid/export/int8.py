@@ -96,7 +96,7 @@ def _quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: 
 
 def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> Floats:
     name = layer.node.input[1]
-    weights, bias = editor.read(name), editor.read(layer.node.input[2]) if layer.has_bias else 0
+    weights, bias = editor.read(name), editor.read(layer.node.input[2]) if layer.has_bias else np.zeros(1, np.float32)
     rows = weights.reshape(len(weights), -1)
     # A dead channel has a tiny scale, at which its bias would overflow the 32-bit accumulator.
     scales = np.maximum(abs(rows).max(axis=1) / largest, abs(bias) / (input_scale * _LARGEST_BIAS) + 1e-10)
