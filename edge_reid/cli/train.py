@@ -39,9 +39,8 @@ def command(
     accelerator.end_training()
     if not speaks:
         return
-    say(
-        f"Trained on {counted(trained.photos, 'photo')} of {counted(trained.individuals, 'individual')}: {trained.path}"
-    )
+    whose = f" of {counted(trained.individuals, 'individual')}" if trained.individuals else ""
+    say(f"Trained on {counted(trained.photos, 'photo')}{whose}: {trained.path}")
     if held := trained.validation:
         say(f"mAP on {counted(held.photos, 'photo')} of {held.individuals} individuals that were held out:")
         rows = [("this model", held.trained), ("built-in model", held.builtin)]

@@ -11,6 +11,11 @@ from edge_reid import Embedder, evaluate
 from edge_reid.errors import InputError
 from edge_reid.evaluation.metrics import distance_ratio
 from edge_reid.export import export
+from edge_reid.export.calibration import measure_ranges
+from edge_reid.export.graph import probe
+from edge_reid.export.int8 import to_int8
+from edge_reid.export.samples import load_samples
+from edge_reid.export.source import load_source
 from edge_reid.formats.species import read_species
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
@@ -19,20 +24,6 @@ from edge_reid.train.data import TrainingSet
 from edge_reid.train.recipe import read_recipe
 from edge_reid.train.stages import run_stage
 from tests.helpers import TINY_SCL, cli, save, shot
-
-
-@pytest.fixture(scope="module")
-def unshrunk_scl(scl_run, tmp_path_factory):
-    """The SCL model with a plain neck. Its own magnifies the little that drawn animals differ by, and rounding too."""
-    model = onnx.load(scl_run / "fp32.onnx")
-    torch.manual_seed(0)
-    plain = {"projection.weight": torch.nn.init.orthogonal_(torch.empty(64, 192)), "projection.bias": torch.zeros(64)}
-    for tensor in model.graph.initializer:
-        if tensor.name in plain:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(plain.pop(tensor.name).numpy(), tensor.name))
-    assert not plain
-    onnx.save(model, path := tmp_path_factory.mktemp("unshrunk") / "scl.onnx")
-    return path
 
 
 def manifest(path, rows):
@@ -107,12 +98,17 @@ def test_an_scl_model_exports_with_no_dft(scl_run, known, target, precision, tmp
     assert "DFT" not in {node.op_type for node in onnx.load(scl_run / "fp32.onnx").graph.node}
 
 
-@pytest.mark.parametrize("target", ["onnx", "trt"])
-def test_an_scl_model_exports_in_int8(unshrunk_scl, known, target, tmp_path):
-    if target == "trt":
-        pytest.importorskip("tensorrt_rtx")
-    exported = export(unshrunk_scl, target, "int8", out=tmp_path, samples=known)
-    assert min(each.mean_cosine for each in exported.verifications) > 0.99
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_int8_moves_an_scl_model_about_as_much_as_one_grey_level_does(scl_run, known, symmetric):
+    """After six steps FDSNorm is still too sensitive for INT8 to pass verification, as a trained model does."""
+    source = load_source(scl_run / "fp32.onnx")
+    crops = load_samples(known, source.info.input_size).crops
+    graph = to_int8(source.graph, measure_ranges(source.graph, crops), crops, symmetric=symmetric)
+    assert sum(tensor.name.endswith("weight.quantised") for tensor in graph.graph.initializer) >= 37
+    noisy = (crops + np.random.default_rng(0).integers(-1, 2, crops.shape)).clip(0, 255).astype(np.uint8)
+    rounded = np.concatenate([each[0] for each in probe(graph, ["embeddings"], crops)])
+    by_rounding, by_noise = (1 - (each * source.embed(crops)).sum(1).mean() for each in (rounded, source.embed(noisy)))
+    assert by_rounding < 1.5 * by_noise
 
 
 def test_a_dara_student_learns_from_an_scl_teacher_and_with_cnm(scl_run, known, other_species, tmp_path):
