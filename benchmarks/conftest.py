@@ -1,23 +1,18 @@
 import os
 import statistics
 import time
-from pathlib import Path
 
 import pytest
 
 from edge_reid import enroll
+from tests import conftest as shared
+
+data = shared.data
 
 # Long enough for the other side's threads to stop spinning.
 PAUSE_S = 0.15
 # Without stored bytecode, every import would take several times as long as it does for users.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-
-
-@pytest.fixture(scope="session")
-def data():
-    if not os.environ.get("EDGE_REID_DATA"):
-        pytest.skip("needs real photos: set EDGE_REID_DATA")
-    return Path(os.environ["EDGE_REID_DATA"])
 
 
 @pytest.fixture(scope="session")
