@@ -16,7 +16,7 @@ from benchmarks.accuracy_runs import DATA, RECIPES, Figures, Model, answers, by_
 from benchmarks.tables import DOCS, write_table
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
 from edge_reid.formats import read_photos
-from edge_reid.images import load_crop
+from edge_reid.media import load_crop
 from edge_reid.models import checkpoint
 
 Rows = Iterator[list[str]]

@@ -14,14 +14,14 @@ import numpy as np
 from benchmarks.workloads import pasted_frames
 from edge_reid import Embedder, builtin
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
-from edge_reid.evaluation.metrics import score
 from edge_reid.evaluation.open_set import score_halves
 from edge_reid.evaluation.protocol import SIDES, Embedded, embed_photos
 from edge_reid.export import export
 from edge_reid.formats import read_photos
-from edge_reid.gallery.index import Index
 from edge_reid.gallery.tuning import choose_metric
-from edge_reid.images import Picture, load_crop
+from edge_reid.matching.index import Index
+from edge_reid.media import Picture, load_crop
+from edge_reid.metrics.ranking import score
 from edge_reid.train import train
 
 DATA = Path(os.environ["EDGE_REID_DATA"])

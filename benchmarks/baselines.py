@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from torchvision import transforms
 
 from edge_reid import Box
-from edge_reid.arrays import Pixels
-from edge_reid.images import resize
-from edge_reid.parallel import usable_cores
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.parallel import usable_cores
+from edge_reid.media import resize
 from edge_reid.train.start import load_start
 
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)

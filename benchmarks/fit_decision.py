@@ -1,4 +1,4 @@
-"""Fit the weights in edge_reid.gallery.decision.CALIBRATION, on training splits only.
+"""Fit the weights in edge_reid.matching.decision.CALIBRATION, on training splits only.
 
     python benchmarks/fit_decision.py [--model M]
 
@@ -19,11 +19,12 @@ from edge_reid import Embedder
 from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, corrupt_at_random
 from edge_reid.evaluation.open_set import markings_among
 from edge_reid.evaluation.protocol import Embedded, embed_photos
-from edge_reid.evaluation.synthetic import herd
 from edge_reid.formats import read_photos
-from edge_reid.gallery.decision import CALIBRATION, MATCH_FROM, SECOND_LOOK_FROM, Judge, probability
-from edge_reid.gallery.index import Index
-from edge_reid.images import pattern, resize
+from edge_reid.matching import pattern
+from edge_reid.matching.decision import CALIBRATION, MATCH_FROM, SECOND_LOOK_FROM, Judge, probability
+from edge_reid.matching.index import Index
+from edge_reid.media import resize
+from edge_reid.media.drawn import herd
 
 SETS = ("mpdd", "atrw", "opencows")
 SHARES = (1, 1, 1, 0.4)

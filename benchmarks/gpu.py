@@ -14,10 +14,10 @@ import numpy as np
 import torch
 
 from edge_reid import EdgeReidError, Embedder, builtin
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.evaluation.synthetic import herd
+from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.export import export
-from edge_reid.images import resize
+from edge_reid.media import resize
+from edge_reid.media.drawn import herd
 from edge_reid.models import checkpoint
 from edge_reid.train.start import load_start
 

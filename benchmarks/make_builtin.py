@@ -12,7 +12,7 @@ from edge_reid import builtin
 from edge_reid.export import export
 from edge_reid.export.source import to_master, with_info
 from edge_reid.export.trace import trace
-from edge_reid.gallery.decision import CALIBRATION
+from edge_reid.matching.decision import CALIBRATION
 from edge_reid.models import checkpoint
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks import workloads
 from edge_reid import Embedder
-from edge_reid.images.band import Scan
-from edge_reid.runtime.backends.onnxruntime import open_session
+from edge_reid.inference.backends.onnxruntime import open_session
+from edge_reid.media.jpeg_rows import Scan
 
 
 def test_the_network_at_the_peak_int8_rate(measure):

@@ -10,8 +10,8 @@ import pytest
 from benchmarks.workloads import PHOTOS_EACH, Clusters
 from edge_reid import Embedder, Identifier
 from edge_reid.formats import read_photos
-from edge_reid.gallery.decision import CANDIDATES
-from edge_reid.images import Picture
+from edge_reid.matching.decision import CANDIDATES
+from edge_reid.media import Picture
 
 SIZES = (1000, 10_000, 100_000, 1_000_000)
 QUERIES, CHECKED_QUERIES = 30, 2000

@@ -12,7 +12,7 @@ from benchmarks import baselines, workloads
 from edge_reid import Embedder, Identifier, builtin
 from edge_reid.export import export
 from edge_reid.formats import read_photos
-from edge_reid.images import Picture, resize
+from edge_reid.media import Picture, resize
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
 from edge_reid.train import train

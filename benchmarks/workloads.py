@@ -11,14 +11,15 @@ import PIL.Image
 import PIL.JpegImagePlugin
 
 from edge_reid import Box, Identifier
-from edge_reid.arrays import Floats
-from edge_reid.formats import Photo, read_photos
+from edge_reid.core.arrays import Floats
+from edge_reid.core.detection import Detection
+from edge_reid.formats import read_photos
 from edge_reid.formats.frame import to_frames
 from edge_reid.formats.megadetector import apply_detections
-from edge_reid.gallery.metric import unit
-from edge_reid.gallery.records import Shot
-from edge_reid.images import Picture
-from edge_reid.images.band import Scan
+from edge_reid.matching.metric import unit
+from edge_reid.media import Picture
+from edge_reid.media.jpeg_rows import Scan
+from edge_reid.store.records import Shot
 
 Boxed = tuple[Path, Box]
 PHOTOS_EACH = 10
@@ -32,7 +33,7 @@ def real_frames(data: Path) -> list[Boxed]:
 
 
 def pasted_frames(
-    data: Path, animals: Sequence[Photo], folder: Path, size: tuple[int, int] | None = None, seed: int = 0
+    data: Path, animals: Sequence[Detection], folder: Path, size: tuple[int, int] | None = None, seed: int = 0
 ) -> list[Boxed]:
     """Each animal at a random place in a real frame, 15 to 50% of its height, and saved as that camera saves.
 
@@ -75,7 +76,7 @@ def write_detections(frames: Sequence[Boxed], path: Path) -> Path:
     return path
 
 
-def write_manifest(photos: Sequence[Photo], count: int, path: Path) -> Path:
+def write_manifest(photos: Sequence[Detection], count: int, path: Path) -> Path:
     """`count` rows. Each time that the photos come round again, they have another box and other names."""
     rows = (
         f"{photo.path},{photo.identity}-{lap},{0.01 * lap},0,0.9,1\n"

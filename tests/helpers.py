@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 from PIL.ExifTags import IFD, Base
 
-from edge_reid.evaluation.synthetic import Animal, herd
+from edge_reid.media.drawn import Animal, herd
 
 TINY_RECIPE = """
 [network]

@@ -9,8 +9,8 @@ from edge_reid import Embedder, builtin, enroll, evaluate, identify
 from edge_reid.evaluation.open_set import markings_among
 from edge_reid.evaluation.protocol import embed_photos
 from edge_reid.formats import read_photos
-from edge_reid.gallery.decision import Judge
-from edge_reid.gallery.index import Index
+from edge_reid.matching.decision import Judge
+from edge_reid.matching.index import Index
 
 SPECIES = ("mpdd", "atrw", "opencows", "zebras")
 

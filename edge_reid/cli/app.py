@@ -10,7 +10,7 @@ import typer
 from edge_reid import __version__
 from edge_reid.cli import demo, enroll, evaluate, export, gallery, identify, profile, review, train, watch
 from edge_reid.cli.console import NOTHING_DONE, StderrHandler, note
-from edge_reid.errors import EdgeReidError
+from edge_reid.core.errors import EdgeReidError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in (demo, enroll, identify, watch, review, train, evaluate, export, profile):

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from edge_reid.text import printable
+from edge_reid.core.text import printable
 
 SOME_FAILED, NOTHING_DONE = 1, 2
 

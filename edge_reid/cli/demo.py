@@ -15,7 +15,7 @@ def command(
     threads: Threads = None,
 ) -> None:
     """Enrol and identify a herd of drawn animals."""
-    from edge_reid.workflows.demo import NAMES, PHOTOS_EACH, demo
+    from edge_reid.report.demo import NAMES, PHOTOS_EACH, demo
 
     shown = demo(out, model, backend=backend, device=device, threads=threads)
     say(f"Enrolled {len(NAMES)} synthetic animals, drawn by this program, with {PHOTOS_EACH} photos each.")

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Name frames as a camera writes them, each once, and log the sightings."""
     arguments = {name: value for name, value in locals().items() if name != "format"}
-    from edge_reid.formats.sighting import WRITERS
+    from edge_reid.formats.rows import WRITERS
 
     if format not in WRITERS:
         raise BadParameter(f"the format must be one of {', '.join(WRITERS)}")

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.errors import InputError
-from edge_reid.gallery.decision import Judge, Markings
-from edge_reid.gallery.index import Index
-from edge_reid.gallery.metric import Metric
-from edge_reid.gallery.result import Result
-from edge_reid.images import pattern
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.errors import InputError
+from edge_reid.core.result import Result
+from edge_reid.matching import pattern
+from edge_reid.matching.decision import Judge, Markings
+from edge_reid.matching.index import Index
+from edge_reid.matching.metric import Metric
 
 _CALIBRATION_BINS = 10
 

@@ -6,18 +6,20 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.errors import ImageError, InputError
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.files import PathLike
+from edge_reid.core.parallel import batched, ordered_map
+from edge_reid.core.progress import track
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, corrupt_at_random
-from edge_reid.evaluation.metrics import Scores, distance_ratio, score
 from edge_reid.evaluation.open_set import OpenSet, View, score_halves
-from edge_reid.files import PathLike
-from edge_reid.formats import Photo, read_photos
+from edge_reid.formats import read_photos
 from edge_reid.formats.species import keep_apart
-from edge_reid.images import Picture, pattern, resize
-from edge_reid.parallel import batched, ordered_map
-from edge_reid.progress import track
-from edge_reid.runtime.embedder import Embedder
+from edge_reid.inference.embedder import Embedder
+from edge_reid.matching import pattern
+from edge_reid.media import Picture, resize
+from edge_reid.metrics.ranking import Scores, distance_ratio, score
 
 MAX_TRIALS = 1000
 SIDES = ("query", "gallery", "both")
@@ -68,7 +70,7 @@ class Embedded:
 
 def embed_photos(
     embedder: Embedder,
-    photos: Sequence[Photo],
+    photos: Sequence[Detection],
     operators: str | None = None,
     trials: int = 0,
     seed: tuple[int, ...] = (0,),
@@ -141,7 +143,7 @@ def evaluate(
         raise InputError("some queries are also gallery photos, and would find themselves: keep the two apart")
     embedder = Embedder(model, backend, threads, device)
 
-    def embed(photos: list[Photo], role: str) -> Embedded:
+    def embed(photos: list[Detection], role: str) -> Embedded:
         operators = corrupt if side in (role, "both") else None
         return embed_photos(
             embedder, photos, operators, trials, (seed, SIDES.index(role)), thumbnails=open_set, progress=progress

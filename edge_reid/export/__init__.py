@@ -1,6 +1,6 @@
 """Checkpoint to ONNX; ONNX to a precision and a target; verification."""
 
-from edge_reid import extras
+from edge_reid.core import extras
 
 extras.require("export", "Export")
 

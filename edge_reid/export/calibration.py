@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import ModelProto
 
-from edge_reid.arrays import Pixels
+from edge_reid.core.arrays import Pixels
 from edge_reid.export.graph import layers, probe
 from edge_reid.export.int8 import Ranges, quantised_tensors
 

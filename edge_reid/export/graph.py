@@ -10,9 +10,9 @@ import onnxscript.optimizer
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, helper, numpy_helper
 
-from edge_reid.arrays import Pixels
-from edge_reid.runtime.backends.onnxruntime import open_session
-from edge_reid.runtime.graph_io import INPUT
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.graph_io import INPUT
+from edge_reid.inference.backends.onnxruntime import open_session
 
 OPSET = 19
 _BATCH = 8

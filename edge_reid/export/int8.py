@@ -7,11 +7,11 @@ FDSNorm and the final normalisation stay in FP32.
 import numpy as np
 from onnx import ModelProto
 
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.errors import ExportError
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.errors import ExportError
+from edge_reid.core.graph_io import INPUT, PIXEL_CENTRE, PIXEL_SCALE
 from edge_reid.export.graph import Editor, Layer
 from edge_reid.export.rounding import input_moments, round_weights
-from edge_reid.runtime.graph_io import INPUT, PIXEL_CENTRE, PIXEL_SCALE
 
 Ranges = dict[str, list[float]]
 """The lowest and highest value to represent, for each of `quantised_tensors`."""

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from onnx import ModelProto
 
-from edge_reid import extras
-from edge_reid.files import sha256_of
-from edge_reid.runtime.backends.openvino import METADATA_PLACE
-from edge_reid.runtime.model_info import ModelInfo
+from edge_reid.core import extras
+from edge_reid.core.files import sha256_of
+from edge_reid.core.model_info import ModelInfo
+from edge_reid.inference.backends.openvino import METADATA_PLACE
 
 
 def write_openvino(graph: ModelProto, info: ModelInfo, path: Path) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge_reid.errors import InputError
-from edge_reid.files import PathLike
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike
 from edge_reid.formats.settings import build, reading_toml
 
 SUFFIXES = {"onnx": ".onnx", "openvino": ".xml", "trt": ".engine"}

@@ -6,7 +6,9 @@ from pathlib import Path
 from onnx import ModelProto
 
 from edge_reid import builtin
-from edge_reid.errors import ExportError
+from edge_reid.core.errors import ExportError
+from edge_reid.core.files import PathLike, staged
+from edge_reid.core.model_info import ModelInfo
 from edge_reid.export import tensorrt
 from edge_reid.export.calibration import measure_ranges
 from edge_reid.export.costs import count_costs
@@ -18,10 +20,8 @@ from edge_reid.export.options import SUFFIXES, Options, choose_options
 from edge_reid.export.samples import load_samples, rounding_crops
 from edge_reid.export.source import load_source, with_info
 from edge_reid.export.verify import Verification, verify
-from edge_reid.files import PathLike, staged
-from edge_reid.runtime.backends import installed_backends, is_builtin, load_backend, model_path
-from edge_reid.runtime.backends.tensorrt import metadata_path
-from edge_reid.runtime.model_info import ModelInfo
+from edge_reid.inference.backends import installed_backends, is_builtin, load_backend, model_path
+from edge_reid.inference.backends.tensorrt import metadata_path
 
 
 @dataclass(frozen=True)

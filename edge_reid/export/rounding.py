@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from onnx import ModelProto
 
-from edge_reid.arrays import Floats, Pixels
+from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.export.graph import Layer, layers, probe
 
 # Keeps the result near plain rounding along inputs that the crops happen not to excite.

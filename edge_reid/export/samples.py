@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_reid.arrays import Pixels
-from edge_reid.errors import ImageError, InputError
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.files import PathLike
 from edge_reid.evaluation.corruptions import corrupt_at_random
-from edge_reid.evaluation.synthetic import varied_crops
-from edge_reid.files import PathLike
 from edge_reid.formats import read_photos
-from edge_reid.images import load_crop
+from edge_reid.media import load_crop
+from edge_reid.media.drawn import varied_crops
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ import numpy as np
 import onnx
 from onnx import ModelProto, TensorProto
 
-from edge_reid import extras
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.errors import ExportError, ModelError
+from edge_reid.core import extras
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.errors import ExportError, ModelError
+from edge_reid.core.model_info import METADATA_KEY, ModelInfo
 from edge_reid.export.graph import Editor, simplify
-from edge_reid.runtime.backends import load_backend
-from edge_reid.runtime.model_info import METADATA_KEY, ModelInfo
+from edge_reid.inference.backends import load_backend
 
 HALF_SUFFIX = ".fp16"
 

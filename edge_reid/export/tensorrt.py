@@ -7,17 +7,16 @@ from typing import Any
 
 from onnx import ModelProto, TensorProto
 
-from edge_reid.errors import ExportError
-from edge_reid.evaluation.synthetic import varied_crops
+from edge_reid.core.errors import DeviceError, ExportError
+from edge_reid.core.files import sha256_of
+from edge_reid.core.graph_io import INPUT
+from edge_reid.core.model_info import ModelInfo
 from edge_reid.export.graph import Editor
 from edge_reid.export.source import Source
-from edge_reid.files import sha256_of
-from edge_reid.images.crop import to_jpeg
-from edge_reid.runtime.backends import nvidia
-from edge_reid.runtime.backends.base import DeviceError
-from edge_reid.runtime.backends.tensorrt import metadata_path, reference_crops
-from edge_reid.runtime.graph_io import INPUT
-from edge_reid.runtime.model_info import ModelInfo
+from edge_reid.inference.backends import nvidia
+from edge_reid.inference.backends.tensorrt import metadata_path, reference_crops
+from edge_reid.media.crop import to_jpeg
+from edge_reid.media.drawn import varied_crops
 
 _REFERENCES = 6
 _MEAN_COSINE = {"fp32": 0.9995, "fp16": 0.995, "int8": 0.975}

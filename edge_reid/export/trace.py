@@ -8,9 +8,9 @@ from functools import partial
 import torch
 from onnx import ModelProto
 
+from edge_reid.core.graph_io import INPUT, OUTPUT
 from edge_reid.export.graph import OPSET, without_traces
 from edge_reid.models.network import Network
-from edge_reid.runtime.graph_io import INPUT, OUTPUT
 
 
 def _on_rows(layer: torch.nn.Linear, tokens: torch.Tensor) -> torch.Tensor:

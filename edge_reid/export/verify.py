@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import ModelProto
 
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.errors import ExportError
-from edge_reid.evaluation.metrics import score
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.errors import ExportError
 from edge_reid.export.graph import probe
 from edge_reid.export.samples import Samples
 from edge_reid.export.source import Source
-from edge_reid.runtime.backends.base import Backend
+from edge_reid.inference.backends.base import Backend
+from edge_reid.metrics.ranking import score
 
 _SINGLY = 8
 # Swapping two neighbours that the source itself can hardly tell apart is no disagreement.

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from edge_reid.errors import InputError
+from edge_reid.core.box import checked
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import InputError
+from edge_reid.core.names import identity_from
 from edge_reid.formats.folders import PHOTO_SUFFIXES
-from edge_reid.formats.photo import Photo, PhotoSet, identity_from
+from edge_reid.formats.photo import PhotoSet
 from edge_reid.formats.table import read_table
-from edge_reid.images.box import checked
 
 DESCRIPTOR = "datapackage.json"
 _MISSING = ("NA", "NaN", "nan")
@@ -72,7 +74,7 @@ def read_package(descriptor: Path) -> PhotoSet:
         if not media.is_local_photo:
             found.not_read.append(media.path)
             continue
-        frame = Photo(media.path, camera=media.deployment, time=media.time)
+        frame = Detection(media.path, camera=media.deployment, time=media.time)
         rows = observed[media.id]
         animals = [(row, box) for row, box in rows if row["observationType"].lower() == "animal"]
         # With no box, a name belongs to the whole frame only if one animal is in it.
@@ -88,7 +90,7 @@ def read_package(descriptor: Path) -> PhotoSet:
                 for row, box in animals
                 if box or lone
             ]
-            or [replace(frame, empty=bool(rows) and all(_has_no_animal(row) for row, _ in rows))]
+            or [replace(frame, content="blank" if rows and all(_has_no_animal(row) for row, _ in rows) else None)]
         )
     return found
 

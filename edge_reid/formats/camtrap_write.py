@@ -11,11 +11,11 @@ from typing import TextIO
 from zoneinfo import ZoneInfo
 
 from edge_reid import __version__
-from edge_reid.errors import ImageError, InputError
+from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.sighting import Sighting
 from edge_reid.formats.camtrap_read import Media, read_deployment_ids
-from edge_reid.formats.sighting import Sighting
 from edge_reid.formats.table import write_table
-from edge_reid.images.picture import read_taken_at
+from edge_reid.media.picture import read_taken_at
 
 WRITER = "edge-reid"
 """Every row names it, which is how a later run knows that a table is safe to replace."""

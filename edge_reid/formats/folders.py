@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_reid.formats.photo import Photo, PhotoSet, identity_from
+from edge_reid.core.detection import Detection
+from edge_reid.core.names import identity_from
+from edge_reid.formats.photo import PhotoSet
 
 PHOTO_SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .bmp".split())
 _OTHER_MEDIA_SUFFIXES = frozenset(
@@ -20,7 +22,7 @@ def read_folder(root: Path) -> PhotoSet:
         suffix = path.suffix.lower()
         if suffix in PHOTO_SUFFIXES:
             top, *below = path.relative_to(root).parts
-            found.photos.append(Photo(path, identity_from(top) if below else None, camera=str(path.parent)))
+            found.photos.append(Detection(path, identity_from(top) if below else None, camera=str(path.parent)))
         elif suffix in _OTHER_MEDIA_SUFFIXES:
             found.not_read.append(path)
     return found

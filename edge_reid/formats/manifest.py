@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
-from edge_reid.errors import InputError
-from edge_reid.formats.photo import Photo, PhotoSet, identity_from
+from edge_reid.core.box import checked
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import InputError
+from edge_reid.core.names import identity_from
+from edge_reid.formats.photo import PhotoSet
 from edge_reid.formats.table import read_table
-from edge_reid.images import PixelBox, Region
-from edge_reid.images.box import checked
+from edge_reid.media import PixelBox, Region
 
 _HEADERS = {
     "path": ("path", "filepath", "file", "filename"),
@@ -24,11 +26,11 @@ def read_manifest(file: Path) -> PhotoSet:
     return PhotoSet(file.parent, read_table(file, _HEADERS, lambda row: _photo(row, file.parent)))
 
 
-def _photo(row: dict[str, str], root: Path) -> Photo:
+def _photo(row: dict[str, str], root: Path) -> Detection:
     if not row["path"]:
         raise InputError("the path is empty")
     path = root / row["path"].replace("\\", "/")
-    return Photo(
+    return Detection(
         path,
         identity_from(row.get("identity", "")),
         _region(row.get("bbox") or " ".join(row.get(side, "").replace(",", ".") for side in "xywh")),

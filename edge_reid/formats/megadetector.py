@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from edge_reid.errors import InputError
+from edge_reid.core.box import checked
+from edge_reid.core.errors import InputError
 from edge_reid.formats.frame import Frame
-from edge_reid.images import PixelBox, Region
-from edge_reid.images.box import checked
+from edge_reid.media import PixelBox, Region
 
 MAX_JSON_BYTES = 2_000_000_000
 DEFAULT_THRESHOLD = 0.2

@@ -6,8 +6,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from edge_reid.errors import InputError
-from edge_reid.formats.photo import Photo, PhotoSet
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import InputError
+from edge_reid.formats.photo import PhotoSet
 
 ATRW_LISTS = ("reid_list_train.csv", "gt_test_plain.json")
 _MPDD_FILE = re.compile(r"(\d+)_c(\d+)_?s\d+_\d+")
@@ -47,5 +48,5 @@ def read_atrw(labels: Path) -> PhotoSet:
     except (ValueError, KeyError, TypeError, csv.Error):
         raise InputError(f"{labels} is not as ATRW publishes it") from None
     return PhotoSet(
-        folder, [Photo(folder / file.strip(), identity.strip(), camera=str(folder)) for identity, file in pairs]
+        folder, [Detection(folder / file.strip(), identity.strip(), camera=str(folder)) for identity, file in pairs]
     )

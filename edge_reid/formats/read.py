@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from edge_reid.errors import InputError
-from edge_reid.files import PathLike
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike
 from edge_reid.formats.camtrap_read import DESCRIPTOR, read_package
 from edge_reid.formats.folders import PHOTO_SUFFIXES, read_folder
 from edge_reid.formats.manifest import read_manifest
-from edge_reid.formats.photo import Photo, PhotoSet
+from edge_reid.formats.photo import PhotoSet
 from edge_reid.formats.published import ATRW_LISTS, read_atrw, with_published_names
 
 
@@ -32,7 +33,7 @@ def read_photos(source: PathLike, *, named: bool = False) -> PhotoSet:
         elif path.name in ATRW_LISTS:
             found = read_atrw(path)
         elif path.suffix.lower() in PHOTO_SUFFIXES:
-            found = PhotoSet(path.parent, [Photo(path, camera=str(path.parent))])
+            found = PhotoSet(path.parent, [Detection(path, camera=str(path.parent))])
         elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
             found = read_manifest(path)
         else:

@@ -8,7 +8,7 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edge_reid.errors import InputError
-from edge_reid.files import PathLike
-from edge_reid.formats.photo import Photo, clean_tag
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike
+from edge_reid.core.names import clean_tag
 from edge_reid.formats.read import read_photos
 
 
-def read_species(sources: PathLike | Sequence[PathLike], *, named: bool) -> list[Photo]:
+def read_species(sources: PathLike | Sequence[PathLike], *, named: bool) -> list[Detection]:
     """Of several sources, each is one species, unless its photos state their own."""
     paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     if not paths or len({Path(path).resolve() for path in paths}) < len(paths):
         raise InputError("give one or more folders or manifests, each of them once")
-    photos: list[Photo] = []
+    photos: list[Detection] = []
     for number, path in enumerate(paths, 1):
         found = keep_apart(read_photos(path, named=named).photos, rename=False)
         unstated = f"source {number}" if len(paths) > 1 else None
@@ -25,7 +26,7 @@ def read_species(sources: PathLike | Sequence[PathLike], *, named: bool) -> list
     return keep_apart(photos)
 
 
-def keep_apart(photos: Sequence[Photo], *, rename: bool = True) -> list[Photo]:
+def keep_apart(photos: Sequence[Detection], *, rename: bool = True) -> list[Detection]:
     """Give each photo its individual's species, and make a name that two species share into two names."""
     stated: dict[str | None, set[str]] = defaultdict(set)
     for photo in photos:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO, TypeVar
 
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 
 T = TypeVar("T")
 Headers = Mapping[str, Sequence[str]]

@@ -1,1 +1,1 @@
-"""The SQLite store, search, and the match-or-new decision."""
+"""A gallery, and what users do to one."""

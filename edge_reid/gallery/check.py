@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge_reid.files import PathLike
-from edge_reid.gallery.decision import LEAST_RANK1
-from edge_reid.gallery.evidence import ABSENT, Neighbours, distance
-from edge_reid.gallery.index import Index, load
-from edge_reid.gallery.store import Gallery
+from edge_reid.core.files import PathLike
+from edge_reid.core.parallel import batched
+from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.tuning import FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH
-from edge_reid.parallel import batched
+from edge_reid.matching.decision import LEAST_RANK1
+from edge_reid.matching.evidence import ABSENT, Neighbours, distance
+from edge_reid.matching.index import Index, load
 
 _PROBES_AT_ONCE = 256
 _FEWEST_TESTED = 8

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_reid.errors import InputError
-from edge_reid.files import PathLike, staged
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike, staged
 from edge_reid.formats.table import write_table
-from edge_reid.gallery.store import Gallery
+from edge_reid.gallery.catalogue import Gallery
 
 _COLUMNS = ("path", "identity", "species", "viewpoint", "camera", "date", "source")
 

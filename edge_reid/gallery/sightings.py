@@ -3,12 +3,12 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from edge_reid.arrays import Floats
-from edge_reid.errors import RefusedError
-from edge_reid.formats.photo import clean_tag
-from edge_reid.gallery.database import new_id, now_ms
-from edge_reid.gallery.records import Shot
-from edge_reid.gallery.store import LATER, Gallery
+from edge_reid.core.arrays import Floats
+from edge_reid.core.errors import RefusedError
+from edge_reid.core.names import clean_tag
+from edge_reid.gallery.catalogue import LATER, Gallery
+from edge_reid.store.database import new_id, now_ms
+from edge_reid.store.records import Shot
 
 _COLUMNS = "id, source, camera, taken_at, species, viewpoint, status, confidence, verdict"
 _TO_REVIEW = "verdict IS NULL AND individual IS NULL"

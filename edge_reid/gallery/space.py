@@ -5,12 +5,12 @@ import shlex
 
 import numpy as np
 
-from edge_reid.arrays import Floats
-from edge_reid.errors import GalleryError
-from edge_reid.gallery.store import Gallery
-from edge_reid.parallel import batched
-from edge_reid.progress import track
-from edge_reid.runtime.embedder import Embedder
+from edge_reid.core.arrays import Floats
+from edge_reid.core.errors import GalleryError
+from edge_reid.core.parallel import batched
+from edge_reid.core.progress import track
+from edge_reid.gallery.catalogue import Gallery
+from edge_reid.inference.embedder import Embedder
 
 log = logging.getLogger(__name__)
 

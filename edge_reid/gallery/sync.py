@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from edge_reid.arrays import Floats
-from edge_reid.errors import InputError, RefusedError
-from edge_reid.files import PathLike
+from edge_reid.core.arrays import Floats
+from edge_reid.core.errors import InputError, RefusedError
+from edge_reid.core.files import PathLike
 from edge_reid.gallery import space
-from edge_reid.gallery.store import Gallery
-from edge_reid.runtime.embedder import Embedder
+from edge_reid.gallery.catalogue import Gallery
+from edge_reid.inference.embedder import Embedder
 
 Row = dict[str, Any]
 

@@ -4,14 +4,14 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from edge_reid.arrays import Floats, Indices
-from edge_reid.errors import GalleryError, RefusedError
-from edge_reid.evaluation.metrics import score
-from edge_reid.files import PathLike
-from edge_reid.gallery.evidence import ABSENT, distance
-from edge_reid.gallery.index import Index, load
-from edge_reid.gallery.metric import Metric, store
-from edge_reid.gallery.store import Gallery
+from edge_reid.core.arrays import Floats, Indices
+from edge_reid.core.errors import GalleryError, RefusedError
+from edge_reid.core.files import PathLike
+from edge_reid.gallery.catalogue import Gallery
+from edge_reid.matching.evidence import ABSENT, distance
+from edge_reid.matching.index import Index, load
+from edge_reid.matching.metric import Metric, store
+from edge_reid.metrics.ranking import score
 
 FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH = 6, 3
 SHRINKAGES = (8.0, 2.0)

@@ -6,9 +6,9 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from edge_reid.errors import ModelError
+from edge_reid.core.errors import ModelError
+from edge_reid.core.graph_io import PIXEL_CENTRE, PIXEL_SCALE
 from edge_reid.models.config import NetworkConfig
-from edge_reid.runtime.graph_io import PIXEL_CENTRE, PIXEL_SCALE
 
 # Where stages 3, 4 and 5 end, in timm's groups of blocks. Their strides are 8, 16 and 32.
 _STAGE_ENDS = (3, 5, 7)

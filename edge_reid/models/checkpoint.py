@@ -9,11 +9,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from edge_reid.errors import ModelError
-from edge_reid.files import staged
+from edge_reid.core.errors import ModelError
+from edge_reid.core.files import staged
+from edge_reid.core.model_info import METADATA_KEY, ModelInfo
 from edge_reid.models.config import NetworkConfig
 from edge_reid.models.network import Network
-from edge_reid.runtime.model_info import METADATA_KEY, ModelInfo
 
 
 def describe(network: Network) -> ModelInfo:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor
 
-from edge_reid.arrays import Floats, Pixels
-from edge_reid.errors import InputError
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.errors import DeviceError, InputError
 from edge_reid.models.network import Network
-from edge_reid.runtime.backends.base import DeviceError
 
 _WARM_UP_RUNS = 3
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 from edge_reid.models.backbone import Backbone
 from edge_reid.models.config import DaraConfig, NetworkConfig
 from edge_reid.models.dara import ExpertBank, Router

@@ -5,7 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 from edge_reid.models.backbone import create, fold_normalisation, to_planes
 from edge_reid.models.config import NetworkConfig
 from edge_reid.models.fdsnorm import FDSNorm

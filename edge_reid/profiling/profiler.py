@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import simplejpeg
 
-from edge_reid.errors import InputError, ModelError
-from edge_reid.evaluation.synthetic import herd
-from edge_reid.files import PathLike
-from edge_reid.gallery.decision import Judge
-from edge_reid.gallery.index import Index
-from edge_reid.gallery.metric import unit
-from edge_reid.images import Box, Picture, resize
-from edge_reid.parallel import usable_cores
-from edge_reid.runtime.backends import installed_backends, model_path
-from edge_reid.runtime.embedder import Embedder
+from edge_reid.core.errors import InputError, ModelError
+from edge_reid.core.files import PathLike
+from edge_reid.core.parallel import usable_cores
+from edge_reid.inference.backends import installed_backends, model_path
+from edge_reid.inference.embedder import Embedder
+from edge_reid.matching.decision import Judge
+from edge_reid.matching.index import Index
+from edge_reid.matching.metric import unit
+from edge_reid.media import Box, Picture, resize
+from edge_reid.media.drawn import herd
 
 MAX_BATCH, MAX_RUNS = 1024, 1_000_000
 GALLERY_PHOTOS = 1000

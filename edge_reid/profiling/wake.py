@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_reid.runtime.embedder import Embedder
+from edge_reid.inference.embedder import Embedder
 
 
 def peak_memory_bytes() -> int | None:

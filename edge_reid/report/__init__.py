@@ -1,1 +1,1 @@
-"""What people look at: pages and plots."""
+"""Plots, contact sheets and the demo."""

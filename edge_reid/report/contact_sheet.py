@@ -8,10 +8,10 @@ import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
 
-from edge_reid.arrays import Pixels
-from edge_reid.files import staged
-from edge_reid.gallery.result import Result
-from edge_reid.images import resize
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.files import staged
+from edge_reid.core.result import Result
+from edge_reid.media import resize
 
 _COLUMNS = 4
 _TILE = (120, 160)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from edge_reid import extras
-from edge_reid.errors import InputError
-from edge_reid.files import PathLike, staged
+from edge_reid.core import extras
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike, staged
 from edge_reid.profiling.profiler import Profile
 
 

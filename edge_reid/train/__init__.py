@@ -1,6 +1,6 @@
 """Sampling, losses, recipes and the one training loop."""
 
-from edge_reid import extras
+from edge_reid.core import extras
 
 extras.require("train", "Training")
 

@@ -7,12 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge_reid.arrays import Indices, Pixels
-from edge_reid.errors import ImageError, InputError
-from edge_reid.formats import Photo
-from edge_reid.images import Picture
-from edge_reid.images.crop import limit_side
-from edge_reid.progress import track
+from edge_reid.core.arrays import Indices, Pixels
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.progress import track
+from edge_reid.media import Picture
+from edge_reid.media.crop import limit_side
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +23,11 @@ _CACHED_PHOTOS = 6000
 class TrainingSet:
     """Photos that were read once without error. Those that failed are in `failures`, with the cause."""
 
-    def __init__(self, photos: Sequence[Photo], longest_px: int, *, progress: bool = False) -> None:
+    def __init__(self, photos: Sequence[Detection], longest_px: int, *, progress: bool = False) -> None:
         self._longest_px = longest_px
         self._load = lru_cache(_CACHED_PHOTOS)(self._read)
-        self.photos: list[Photo] = []
-        self.failures: list[tuple[Photo, str]] = []
+        self.photos: list[Detection] = []
+        self.failures: list[tuple[Detection, str]] = []
         digest = hashlib.sha256()
         for photo in track(photos, "Reading photos", len(photos), show=progress):
             try:
@@ -47,7 +47,7 @@ class TrainingSet:
         self.stated_species = len({photo.species for photo in self.photos} - {None})
         self.groups = [np.flatnonzero(self.labels == label) for label in range(len(self.names))]
 
-    def _read(self, photo: Photo) -> Pixels:
+    def _read(self, photo: Detection) -> Pixels:
         crop = Picture(photo.path).crop(photo.region, (self._longest_px // 2,) * 2)
         return limit_side(crop, self._longest_px).copy()
 

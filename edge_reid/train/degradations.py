@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge_reid.arrays import Pixels
+from edge_reid.core.arrays import Pixels
 from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, corrupt_at_random
-from edge_reid.images import resize
+from edge_reid.media import resize
 
 
 def infrared(pixels: Pixels, rng: Generator) -> Pixels:

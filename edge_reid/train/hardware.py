@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edge_reid.arrays import Pixels
-from edge_reid.parallel import batched
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.parallel import batched
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _BATCH = 32

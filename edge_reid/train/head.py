@@ -6,10 +6,10 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from edge_reid.arrays import Pixels
-from edge_reid.images import resize
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.progress import track
+from edge_reid.media import resize
 from edge_reid.models.network import Network
-from edge_reid.progress import track
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.degradations import degrade
 from edge_reid.train.hardware import device_of, in_batches

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edge_reid.errors import ModelError
+from edge_reid.core.errors import ModelError
+from edge_reid.core.progress import track
 from edge_reid.models.checkpoint import read_tensors, write_tensors
-from edge_reid.progress import track
 from edge_reid.train.hardware import fast_layers
 from edge_reid.train.objectives import Objective
 from edge_reid.train.processes import team

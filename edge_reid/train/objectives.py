@@ -9,9 +9,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from edge_reid.arrays import Indices, Pixels
+from edge_reid.core.arrays import Indices, Pixels
 from edge_reid.evaluation.corruptions import corrupt_at_random
-from edge_reid.images import resize
+from edge_reid.media import resize
 from edge_reid.models.fdsnorm import FDSNorm
 from edge_reid.models.network import Network
 from edge_reid.train import losses

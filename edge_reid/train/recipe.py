@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from edge_reid.errors import InputError
-from edge_reid.files import PathLike
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike
 from edge_reid.formats.settings import build, reading_toml
 from edge_reid.models.config import DaraConfig, NetworkConfig
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from edge_reid import __version__
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike, staged
 from edge_reid.export.calibration import measure_ranges
 from edge_reid.export.costs import count_costs
 from edge_reid.export.graph import simplify
 from edge_reid.export.trace import trace
-from edge_reid.files import PathLike, staged
 from edge_reid.formats.species import read_species
-from edge_reid.gallery.decision import CALIBRATION
+from edge_reid.matching.decision import CALIBRATION
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet

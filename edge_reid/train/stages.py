@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from edge_reid.arrays import Pixels
+from edge_reid.core.arrays import Pixels
 from edge_reid.evaluation.corruptions import corrupt_at_random
-from edge_reid.images import resize
+from edge_reid.media import resize
 from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.hardware import device_of, in_batches, to_batch

@@ -5,13 +5,13 @@ import torch
 from onnx import numpy_helper
 
 from edge_reid import builtin
-from edge_reid.errors import ModelError
+from edge_reid.core.errors import ModelError
+from edge_reid.core.files import PathLike
+from edge_reid.core.model_info import ModelInfo
 from edge_reid.export.source import HALF_SUFFIX, read_onnx
-from edge_reid.files import PathLike
+from edge_reid.inference.backends import model_path
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
-from edge_reid.runtime.backends import model_path
-from edge_reid.runtime.model_info import ModelInfo
 
 
 def load_start(model: PathLike) -> tuple[Network, ModelInfo]:

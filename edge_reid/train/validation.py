@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_reid.evaluation.metrics import score
+from edge_reid.core.detection import Detection
 from edge_reid.evaluation.protocol import embed_photos
-from edge_reid.formats import Photo
-from edge_reid.runtime.embedder import Embedder
+from edge_reid.inference.embedder import Embedder
+from edge_reid.metrics.ranking import score
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Validation:
     builtin: Figures
 
 
-def hold_out(photos: Sequence[Photo], share: float, seed: int) -> tuple[list[Photo], list[Photo]]:
+def hold_out(photos: Sequence[Detection], share: float, seed: int) -> tuple[list[Detection], list[Detection]]:
     counts = Counter(photo.identity for photo in photos if photo.identity)
     eligible = sorted(name for name, count in counts.items() if count > 1)
     held = {eligible[i] for i in np.random.default_rng(seed).permutation(len(eligible))[: int(share * len(eligible))]}
@@ -46,7 +46,7 @@ def hold_out(photos: Sequence[Photo], share: float, seed: int) -> tuple[list[Pho
     return [p for p in photos if p.identity not in held], [p for p in photos if p.identity in held]
 
 
-def validate(model: Path, held: Sequence[Photo], device: str | None) -> Validation:
+def validate(model: Path, held: Sequence[Detection], device: str | None) -> Validation:
     def figures(embedder: Embedder) -> Figures:
         found = embed_photos(embedder, held, "seen", _TRIALS)
         clean, *corrupted = (

@@ -7,8 +7,8 @@ import torch
 from numpy.random import Generator
 from torchvision.transforms.v2 import AugMix
 
-from edge_reid.arrays import Pixels
-from edge_reid.images import resize
+from edge_reid.core.arrays import Pixels
+from edge_reid.media import resize
 
 _SHIFT_PX = 10
 

@@ -5,7 +5,7 @@ import PIL.Image
 import pytest
 
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
-from edge_reid.images import resize
+from edge_reid.media import resize
 from tests.helpers import shot
 
 PIXELS = resize(shot(2), PROTOCOL_SIZE)

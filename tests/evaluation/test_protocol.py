@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from edge_reid import evaluate
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 
 
 def test_queries_with_no_match_and_unreadable_files_are_counted(known, passing, tmp_path):

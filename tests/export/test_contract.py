@@ -9,11 +9,11 @@ import pytest
 import torch
 
 from edge_reid import Embedder
-from edge_reid.errors import InputError, ModelError
-from edge_reid.evaluation.synthetic import herd
+from edge_reid.core.errors import InputError, ModelError
 from edge_reid.export import export
 from edge_reid.export.tensorrt import gpu_name
 from edge_reid.export.verify import TOLERANCES
+from edge_reid.media.drawn import herd
 
 PRECISIONS = ("fp32", "fp16", "int8")
 IMAGES = herd(7, 1, seed=5)[0]

@@ -12,7 +12,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from edge_reid import Embedder, builtin
-from edge_reid.errors import ExportError, InputError, ModelError
+from edge_reid.core.errors import ExportError, InputError, ModelError
 from edge_reid.export import export, pipeline
 from edge_reid.export.graph import Editor
 from edge_reid.export.options import choose_options

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from edge_reid import Embedder
-from edge_reid.errors import ModelError
+from edge_reid.core.errors import ModelError
 from edge_reid.export import export
 from edge_reid.export.tensorrt import gpu_name
-from edge_reid.runtime.backends import nvidia
+from edge_reid.inference.backends import nvidia
 from tests.helpers import shot
 
 trt = pytest.importorskip("tensorrt_rtx", reason="needs the trt-rtx extra")

@@ -3,16 +3,16 @@ import json
 import pytest
 
 from edge_reid import Box
-from edge_reid.errors import InputError
-from edge_reid.formats import Photo
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import InputError
 from edge_reid.formats.frame import to_frames
 from edge_reid.formats.megadetector import apply_detections
-from edge_reid.images import PixelBox
+from edge_reid.media import PixelBox
 from tests.helpers import LEFT, RIGHT, detections
 
 
 def apply(root, names, file, threshold=None):
-    frames = apply_detections(to_frames(Photo(root / name) for name in names), root, file, threshold)
+    frames = apply_detections(to_frames(Detection(root / name) for name in names), root, file, threshold)
     return [frame.failure or [animal.region for animal in frame.animals] for frame in frames]
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_reid import Box
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 from edge_reid.formats import read_photos
 from edge_reid.formats.table import inert, read_table, write_table
-from edge_reid.images import PixelBox
+from edge_reid.media import PixelBox
 
 
 def touch(root, *names):

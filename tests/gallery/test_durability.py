@@ -9,7 +9,7 @@ import time
 import pytest
 
 from edge_reid import Gallery, builtin
-from edge_reid.errors import GalleryError
+from edge_reid.core.errors import GalleryError
 from tests.helpers import shot
 
 KILLS = int(os.environ.get("EDGE_REID_KILLS", "4"))

@@ -9,11 +9,11 @@ import PIL.Image
 import pytest
 
 from edge_reid import Box, Embedder, Gallery, Identifier, builtin, enroll
-from edge_reid.errors import GalleryError, ImageError, InputError
+from edge_reid.core.errors import GalleryError, ImageError, InputError
 from edge_reid.formats import read_photos
 from edge_reid.gallery import space
 from edge_reid.gallery.dump import export_crops
-from edge_reid.images import resize
+from edge_reid.media import resize
 from tests.helpers import LEFT, RIGHT, cli, scene, shot
 
 AWKWARD = ["007", "NA", "1e3", "=SUM(A1)", "<b>", "O'Neil; DROP TABLE photos", "ខ្លា", "老虎 一", "../up"]

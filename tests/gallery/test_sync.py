@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_reid import Gallery, Identifier, identify
-from edge_reid.errors import GalleryError
-from edge_reid.gallery.records import Shot
+from edge_reid.core.errors import GalleryError
 from edge_reid.gallery.sync import Merged, merge_from
+from edge_reid.store.records import Shot
 from tests.helpers import shot
 
 

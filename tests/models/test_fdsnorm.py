@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 from edge_reid.models.config import DaraConfig, NetworkConfig
 from edge_reid.models.fdsnorm import FDSNorm
 from edge_reid.models.network import Network

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, corrupt
-from edge_reid.images import resize
+from edge_reid.media import resize
 from edge_reid.models.statistics import NAMES, DegradationStatistics
 from tests.helpers import shot
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from edge_reid import Identifier, enroll
-from edge_reid.errors import InputError
+from edge_reid.core.errors import InputError
 from edge_reid.models import checkpoint
 from edge_reid.train import train
 from tests.helpers import shot

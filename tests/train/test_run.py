@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from edge_reid import Embedder, Identifier, enroll
-from edge_reid.errors import InputError, ModelError
+from edge_reid.core.errors import InputError, ModelError
 from edge_reid.export import export
 from edge_reid.formats import read_photos
 from edge_reid.models import checkpoint as checkpoints

@@ -8,8 +8,7 @@ import pytest
 import torch
 
 from edge_reid import Embedder, evaluate
-from edge_reid.errors import InputError
-from edge_reid.evaluation.metrics import distance_ratio
+from edge_reid.core.errors import InputError
 from edge_reid.export import export
 from edge_reid.export.calibration import measure_ranges
 from edge_reid.export.graph import probe
@@ -17,6 +16,7 @@ from edge_reid.export.int8 import to_int8
 from edge_reid.export.samples import load_samples
 from edge_reid.export.source import load_source
 from edge_reid.formats.species import read_species
+from edge_reid.metrics.ranking import distance_ratio
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
 from edge_reid.train import loop, objectives, run, train

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_reid.arrays import Pixels
+from edge_reid.core.arrays import Pixels
 from edge_reid.evaluation.corruptions.seen import SEEN
 from edge_reid.evaluation.corruptions.unseen import UNSEEN
 

@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 from numpy.random import Generator
 
-from edge_reid.arrays import Floats, Pixels
+from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.evaluation.corruptions.shared import Operator, streak, to_pixels, to_unit
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_reid.arrays import Floats, Pixels
+from edge_reid.core.arrays import Floats, Pixels
 
 Operator = Callable[[Pixels, int, np.random.Generator], Pixels]
 """Takes pixels, a level from 0 to 4, and the source of its randomness."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge_reid.arrays import Pixels
+from edge_reid.core.arrays import Pixels
 from edge_reid.evaluation.corruptions.shared import Operator, streak, to_pixels, to_unit
 
 _MUD, _WATER = np.array([63, 42, 20]) / 255, np.array([175, 238, 238]) / 255

@@ -1,0 +1,1 @@
+"""Errors, files, progress, and the value types that cross the layers."""

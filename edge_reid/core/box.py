@@ -1,0 +1,95 @@
+"""Where the animal is in the upright picture."""
+
+import math
+from dataclasses import astuple, dataclass
+
+from edge_reid.core.errors import ImageError
+
+MIN_SIDE_PX = 8
+# Detectors overshoot the frame a little. A value past this can only be in pixels.
+_LARGEST_FRACTION = 2.0
+
+
+@dataclass(frozen=True)
+class Box:
+    """Left, top, width and height, as fractions of the upright picture."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+    def __post_init__(self) -> None:
+        values = astuple(self)
+        if not all(math.isfinite(value) for value in values):
+            raise ImageError(f"box {values} has a value that is not a finite number")
+        if max(abs(value) for value in values) > _LARGEST_FRACTION:
+            raise ImageError(f"box {values} looks like pixels: give fractions of the picture, from 0 to 1")
+        if self.w <= 0 or self.h <= 0:
+            raise ImageError(f"box {values} has no area")
+        if self.x >= 1 or self.y >= 1 or self.x + self.w <= 0 or self.y + self.h <= 0:
+            raise ImageError(f"box {values} lies outside the picture")
+
+    def overlaps(self, other: "Box") -> bool:
+        """Whether most of the smaller box lies inside the larger."""
+        width = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
+        height = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
+        return max(width, 0) * max(height, 0) > min(self.w * self.h, other.w * other.h) / 2
+
+    def window(self, height: int, width: int) -> tuple[slice, slice]:
+        """The rows and columns that the box covers, clipped to a picture of this size."""
+        top, bottom = max(round(self.y * height), 0), min(round((self.y + self.h) * height), height)
+        left, right = max(round(self.x * width), 0), min(round((self.x + self.w) * width), width)
+        if min(bottom - top, right - left) < MIN_SIDE_PX:
+            raise ImageError(
+                f"the crop is too small: {right - left} x {bottom - top} pixels, and {MIN_SIDE_PX} a side is the least"
+            )
+        return slice(top, bottom), slice(left, right)
+
+
+WHOLE = Box(0, 0, 1, 1)
+
+
+@dataclass(frozen=True)
+class PixelBox:
+    """Left, top, width and height in pixels of the upright picture, as manifests give them."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+
+@dataclass(frozen=True)
+class BadBox:
+    """A box in a file that cannot be used. It fails when it is cropped, so that the file's other boxes go on."""
+
+    cause: str
+
+
+Region = Box | PixelBox | BadBox | None
+
+
+def checked(x: float, y: float, w: float, h: float) -> Box | BadBox:
+    try:
+        return Box(x, y, w, h)
+    except ImageError as error:
+        return BadBox(str(error))
+
+
+def as_box(region: Region, height: int, width: int) -> Box:
+    if region is None:
+        return WHOLE
+    if isinstance(region, Box):
+        return region
+    if isinstance(region, BadBox):
+        raise ImageError(region.cause)
+    if not isinstance(region, PixelBox):
+        raise ImageError(f"a box must be an edge_reid.Box, not {type(region).__name__}")
+    if region.w <= 0 or region.h <= 0:
+        raise ImageError(f"box {astuple(region)} has no area")
+    left, top = max(region.x, 0), max(region.y, 0)
+    right, bottom = min(region.x + region.w, width), min(region.y + region.h, height)
+    if right <= left or bottom <= top:
+        raise ImageError(f"box {astuple(region)} lies outside the picture")
+    return Box(left / width, top / height, (right - left) / width, (bottom - top) / height)

@@ -1,0 +1,39 @@
+"""Rows of results as JSON Lines, CSV and text."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import astuple, fields
+from typing import Any, TextIO
+
+from edge_reid.core.sighting import Sighting
+from edge_reid.core.text import printable
+from edge_reid.formats.table import write_table
+
+
+def write_jsonl(sightings: Iterable[Sighting], stream: TextIO) -> None:
+    for sighting in sightings:
+        print(json.dumps(sighting.to_dict()), file=stream, flush=True)
+
+
+def write_csv(sightings: Iterable[Sighting], stream: TextIO) -> None:
+    def flat(row: dict[str, Any]) -> dict[str, object]:
+        return row | {
+            name: json.dumps(row[name], ensure_ascii=False) if row[name] else None for name in ("candidates", "box")
+        }
+
+    write_table(stream, [each.name for each in fields(Sighting)], (flat(each.to_dict()) for each in sightings))
+
+
+def write_text(sightings: Iterable[Sighting], stream: TextIO) -> None:
+    """Columns of a fixed width, so that each row can be shown as soon as it is known."""
+    line = "{:<9}  {:<20}  {:>10}  {}"
+    print(line.format("status", "individual", "confidence", "photo"), file=stream)
+    for each in sightings:
+        guess = f"({each.candidates[0].identity}?)" if each.candidates and each.status == "uncertain" else ""
+        confidence = f"{each.confidence:.2f}" if each.candidates else ""
+        box = f" [{', '.join(f'{value:.2f}' for value in astuple(each.box))}]" if each.box else ""
+        where = f"{each.path}{box}{f': {each.error}' if each.error else ''}"
+        print(printable(line.format(each.status, each.identity or guess, confidence, where)), file=stream, flush=True)
+
+
+WRITERS = {"table": write_text, "jsonl": write_jsonl, "csv": write_csv}

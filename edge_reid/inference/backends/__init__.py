@@ -1,0 +1,67 @@
+"""Choosing and loading a back end."""
+
+import platform
+from importlib.util import find_spec
+from pathlib import Path
+
+from edge_reid import builtin
+from edge_reid.core.errors import InputError, ModelError
+from edge_reid.core.files import PathLike
+from edge_reid.inference.backends.base import Backend
+from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend
+from edge_reid.inference.backends.openvino import OpenVinoBackend
+from edge_reid.inference.backends.pytorch import TorchBackend
+from edge_reid.inference.backends.tensorrt import TensorRtBackend
+
+BACKENDS: dict[str, type[Backend]] = {
+    each.name: each for each in (OnnxRuntimeBackend, OpenVinoBackend, TensorRtBackend, TorchBackend)
+}
+MAX_THREADS = 1024
+
+
+def is_builtin(model: PathLike | None) -> bool:
+    return model is None or str(model) == builtin.NAME
+
+
+def model_path(model: PathLike | None, default: Path | None = None) -> Path:
+    """The file that a MODEL argument names. A training run's folder names its checkpoint."""
+    path = default or builtin.INT8 if model is None or is_builtin(model) else Path(model)
+    if path.is_dir():
+        path /= "model.safetensors"
+    if not path.is_file():
+        raise ModelError(f"the model {path} does not exist")
+    return path
+
+
+def backends_for(path: Path) -> list[type[Backend]]:
+    """The back ends that open this kind of file, fastest first."""
+    able = [each for each in BACKENDS.values() if path.suffix.lower() in each.suffixes]
+    if not able:
+        raise ModelError(f"{path} is not a model file: expected .onnx, .xml, .engine or .safetensors")
+    if platform.machine().lower() in ("x86_64", "amd64") and find_spec("openvino"):
+        able.sort(key=lambda each: each is not OpenVinoBackend)
+    return able
+
+
+def installed_backends(path: Path) -> list[type[Backend]]:
+    able = backends_for(path)
+    return [each for each in able if find_spec(each.name)] if len(able) > 1 else able
+
+
+def load_backend(path: Path, backend: str = "auto", device: str | None = None, threads: int | None = None) -> Backend:
+    if threads is not None and not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+    able = backends_for(path)
+    if backend != "auto":
+        if backend not in BACKENDS:
+            raise InputError(f"there is no back end '{backend}': choose from auto, {', '.join(BACKENDS)}")
+        if BACKENDS[backend] not in able:
+            raise InputError(f"the {backend} back end does not open {path.suffix} files")
+        able = [BACKENDS[backend]]
+    if device is None or device == "auto":
+        return able[0](path, able[0].devices[0], threads)
+    for each in able:
+        if device.lower() in each.devices:
+            return each(path, device.lower(), threads)
+    offers = "; ".join(f"{each.name} has {', '.join(each.devices)}" for each in able)
+    raise InputError(f"there is no device '{device}' for {path.name}: {offers}")

@@ -1,0 +1,94 @@
+"""NVIDIA's libraries: TensorRT in its two editions, and the CUDA driver."""
+
+import ctypes
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_reid.core.errors import DeviceError, MissingExtraError, ModelError
+
+EDITIONS = ("tensorrt", "tensorrt_rtx")
+
+
+def load_tensorrt(edition: str | None = None) -> Any:
+    """The module of one edition, or of the first that is installed."""
+    for name in EDITIONS:
+        if edition in (None, name) and find_spec(name):
+            return import_module(name)
+    extra = "trt-rtx" if edition == "tensorrt_rtx" else "trt"
+    raise MissingExtraError(f"{edition or 'TensorRT'} is not installed: pip install 'edge-reid[{extra}]'")
+
+
+def recording_logger(trt: Any) -> Any:
+    """A logger that keeps errors in `.errors`, because TensorRT's calls fail by returning None or False."""
+
+    class Recorder(trt.ILogger):  # type: ignore[misc]
+        def __init__(self) -> None:
+            trt.ILogger.__init__(self)
+            self.errors: list[str] = []
+
+        def log(self, severity: Any, message: str) -> None:
+            if severity in (trt.ILogger.ERROR, trt.ILogger.INTERNAL_ERROR):
+                self.errors.append(message)
+
+    return Recorder()
+
+
+class Gpu:
+    """The first CUDA device, with one stream. It frees what it allocated when it is collected."""
+
+    def __init__(self) -> None:
+        if not (find_spec("cuda") and find_spec("cuda.bindings")):
+            raise DeviceError("running a TensorRT engine needs NVIDIA's CUDA bindings: pip install cuda-bindings")
+        self._driver = import_module("cuda.bindings.driver")
+        self._releases: list[tuple[str, Any]] = []
+        try:
+            self._call("cuInit", 0)
+            device = self._call("cuDeviceGet", 0)
+        except (ModelError, RuntimeError, OSError):
+            raise DeviceError("there is no NVIDIA GPU and driver here to run a TensorRT engine") from None
+        self.name: str = self._call("cuDeviceGetName", 128, device).split(b"\0")[0].decode()
+        self._context = self._call("cuDevicePrimaryCtxRetain", device)
+        self._releases.append(("cuDevicePrimaryCtxRelease", device))
+        self.activate()
+        self._stream = self._call("cuStreamCreate", self._driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        self._releases.append(("cuStreamDestroy", self._stream))
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        status, *results = getattr(self._driver, function)(*arguments)
+        if int(status):
+            raise ModelError(f"CUDA's {function} failed with {status.name}")
+        return results[0] if results else None
+
+    @property
+    def stream(self) -> int:
+        return int(self._stream)
+
+    def activate(self) -> None:
+        """A context is current for one thread only."""
+        self._call("cuCtxSetCurrent", self._context)
+
+    def allocate(self, shape: tuple[int, ...], dtype: type) -> tuple[NDArray[Any], int]:
+        """A page-locked array on the host, and the address of as many bytes on the device."""
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        host = self._call("cuMemAllocHost", size)
+        self._releases.append(("cuMemFreeHost", host))
+        address = self._call("cuMemAlloc", size)
+        self._releases.append(("cuMemFree", address))
+        block = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(int(host)))
+        return block.view(dtype).reshape(shape), int(address)
+
+    def upload(self, host: NDArray[Any], address: int) -> None:
+        self._call("cuMemcpyHtoDAsync", address, host.ctypes.data, host.nbytes, self._stream)
+
+    def download(self, host: NDArray[Any], address: int) -> None:
+        """Copy, and wait for all that the stream holds."""
+        self._call("cuMemcpyDtoHAsync", host.ctypes.data, address, host.nbytes, self._stream)
+        self._call("cuStreamSynchronize", self._stream)
+
+    def __del__(self) -> None:
+        for function, handle in reversed(getattr(self, "_releases", [])):
+            getattr(self._driver, function)(handle)

@@ -1,0 +1,1 @@
+"""Search, markings and the decision, on arrays alone."""

@@ -1,0 +1,72 @@
+"""Retrieval metrics, in percent, as fast-reid defines them but with no same-camera filter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_reid.core.arrays import Floats
+from edge_reid.core.errors import InputError
+
+_QUERIES_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Scores:
+    mAP: float
+    rank1: float
+    rank5: float
+    mINP: float
+
+
+def distance_ratio(
+    queries: Floats,
+    query_names: Sequence[str],
+    gallery: Floats,
+    gallery_names: Sequence[str],
+    *,
+    same_photos: bool = False,
+) -> float | None:
+    """The mean Euclidean distance between photos of different individuals, over that between photos of one."""
+    _, labels = np.unique([*query_names, *gallery_names], return_inverse=True)
+    query_labels, gallery_labels = labels[: len(queries)], labels[len(queries) :]
+    total, within, pairs_within = 0.0, 0.0, 0
+    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+        rows = slice(start, start + _QUERIES_AT_ONCE)
+        distances = np.sqrt(np.maximum(2 - 2 * queries[rows] @ gallery.T, 0))
+        same = query_labels[rows, None] == gallery_labels
+        total, within = total + float(distances.sum()), within + float(distances[same].sum())
+        pairs_within += int(same.sum())
+    pairs_between = len(queries) * len(gallery) - pairs_within
+    pairs_within -= same_photos * len(queries)
+    if not (within and pairs_within and pairs_between):
+        return None
+    return (total - within) / pairs_between / (within / pairs_within)
+
+
+def score(
+    queries: Floats,
+    query_names: Sequence[str],
+    gallery: Floats,
+    gallery_names: Sequence[str],
+    *,
+    same_photos: bool = False,
+) -> Scores:
+    """Rank the gallery for each query. Ties keep the gallery's order; queries with no match are left out.
+
+    With `same_photos`, query i was made from gallery photo i, which is taken out of its ranking.
+    """
+    _, labels = np.unique([*query_names, *gallery_names], return_inverse=True)
+    query_labels, gallery_labels = labels[: len(queries)], labels[len(queries) :]
+    rows = []
+    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+        similarities = queries[start : start + _QUERIES_AT_ONCE] @ gallery.T
+        for index, order in enumerate(np.argsort(-similarities, axis=1, kind="stable"), start):
+            ranking = order[order != index] if same_photos else order
+            ranks = np.flatnonzero(gallery_labels[ranking] == query_labels[index]) + 1
+            if len(ranks):
+                precisions = np.arange(1, len(ranks) + 1) / ranks
+                rows.append((precisions.mean(), ranks[0] == 1, ranks[0] <= 5, precisions[-1]))
+    if not rows:
+        raise InputError("no query shows an individual that is in the gallery")
+    return Scores(*(100 * np.mean(rows, axis=0)).tolist())

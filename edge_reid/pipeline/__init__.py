@@ -1,0 +1,1 @@
+"""From frames to answers, and from answers to the log."""

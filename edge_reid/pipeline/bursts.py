@@ -1,0 +1,56 @@
+"""Bursts: frames that one trigger of a camera took, and which animal is which across them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import combinations
+from typing import TypeVar
+
+import numpy as np
+
+from edge_reid.core.arrays import Floats
+
+T = TypeVar("T")
+
+DEFAULT_GAP_S = 5.0
+MAX_FRAMES = 30
+
+
+def split_bursts(
+    frames: Iterable[T], moment: Callable[[T], tuple[str | None, datetime | None]], gap_s: float
+) -> Iterator[list[T]]:
+    """Group neighbours that share a camera and are close in time. A frame with no time stands alone."""
+    burst: list[T] = []
+    for frame in frames:
+        camera, time = moment(frame)
+        if burst:
+            last_camera, last_time = moment(burst[-1])
+            close = time and last_time and abs((time - last_time).total_seconds()) <= gap_s
+            if not close or camera != last_camera or len(burst) == MAX_FRAMES:
+                yield burst
+                burst = []
+        burst.append(frame)
+        if time is None or not gap_s:
+            yield burst
+            burst = []
+    if burst:
+        yield burst
+
+
+def link(vectors: Floats, frames: Sequence[int], leanings: Sequence[str | None], bar: float) -> list[list[int]]:
+    """Group the crops of a burst by animal, leaving a crop alone where there is any doubt.
+
+    Two groups join only if they share no frame, if every pair across them is more alike than `bar`,
+    and if their crops, each judged alone, do not lean to different individuals.
+    """
+    similarity = vectors @ vectors.T
+    groups = {index: [index] for index in range(len(vectors))}
+    for first, second in sorted(combinations(groups, 2), key=lambda pair: -similarity[pair]):
+        one, other = groups[first], groups[second]
+        joined = one + other
+        if (
+            len({frames[index] for index in joined}) == len(joined)
+            and similarity[np.ix_(one, other)].min() > bar
+            and len({leanings[index] for index in joined} - {None}) <= 1
+        ):
+            groups |= dict.fromkeys(joined, joined)
+    return [sorted(group) for index, group in groups.items() if index == min(group)]

@@ -1,0 +1,109 @@
+"""The identify command."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TextIO
+
+from edge_reid.core.errors import InputError
+from edge_reid.core.files import PathLike, sha256_of
+from edge_reid.core.parallel import batched
+from edge_reid.core.progress import track
+from edge_reid.core.sighting import Sighting
+from edge_reid.formats import read_photos
+from edge_reid.pipeline.answers import findings_of, log_findings, survey
+from edge_reid.pipeline.boxes import frames_and_detector
+from edge_reid.pipeline.bursts import DEFAULT_GAP_S
+from edge_reid.pipeline.examine import Examined, Examiner
+from edge_reid.pipeline.identifier import Identifier
+from edge_reid.pipeline.journal import Journal, fingerprint
+from edge_reid.pipeline.output import Output
+
+logger = logging.getLogger(__name__)
+
+_BURSTS_A_COMMIT = 16
+
+
+@dataclass
+class Identified:
+    """Iterating gives the rows, which are kept only when they are written nowhere else."""
+
+    sightings: list[Sighting] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    """Rows by status."""
+    reasons: Counter[str] = field(default_factory=Counter)
+    """Uncertain rows by reason."""
+    not_read: list[Path] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Sighting]:
+        return iter(self.sightings)
+
+    def counted(self, rows: Iterable[Sighting], *, log_errors: bool) -> Iterator[Sighting]:
+        for row in rows:
+            self.counts[row.status] += 1
+            self.reasons.update([row.reason] if row.reason else [])
+            if row.error and log_errors:
+                logger.warning("%s: %s", row.path, row.error)
+            yield row
+
+
+def identify(
+    gallery: PathLike,
+    photos: PathLike,
+    model: PathLike | None = None,
+    *,
+    detections: PathLike | None = None,
+    detector: PathLike | None = None,
+    threshold: float | None = None,
+    burst_gap: float = DEFAULT_GAP_S,
+    format: str | None = None,
+    out: PathLike | TextIO | None = None,
+    deployments: PathLike | None = None,
+    timezone: str | None = None,
+    log: bool = False,
+    backend: str = "auto",
+    device: str | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Identified:
+    """Name the animals in some photos. With a path for `out`, the same call resumes a run that was killed.
+
+    With `log`, the sightings are also kept in the gallery, for review.
+    """
+    if not burst_gap >= 0:
+        raise InputError(f"the burst gap must be 0 seconds or more, not {burst_gap}")
+    output = Output.choose(format, Path(out) if isinstance(out, str | os.PathLike) else None)
+    if output.file and output.file.resolve() == Path(photos).resolve():
+        raise InputError(f"the results would replace {photos}: choose another --out")
+    found = read_photos(photos)
+    frames, finder = frames_and_detector(found, detections, detector, threshold, threads)
+    frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
+    report = Identified(not_read=found.not_read)
+    with Identifier(gallery, model, backend, threads, device, create=False) as reid:
+
+        def bursts(done: int) -> Iterator[list[Examined]]:
+            examined = Examiner(reid.embedder, finder, to_store=log).examine(frames[done:])
+            decided = survey(reid, track(examined, "Identifying", len(frames), show=progress, done=done), burst_gap)
+            for batch in batched(decided, _BURSTS_A_COMMIT if log else 1):
+                if log:
+                    log_findings(reid, [finding for burst in batch for finding in findings_of(burst)])
+                yield from batch
+
+        if output.file:
+            state = reid.gallery.db.meta(), reid.judge().index.last_number, reid.embedder.info.precision
+            settings = burst_gap, log, finder and (sha256_of(finder.path), finder.threshold)
+            journal = Journal(Path(f"{output.file}.partial"), fingerprint(frames, state, settings))
+            for burst in bursts(journal.frames_done):
+                journal.add(len(burst), [finding.row for finding in findings_of(burst)])
+            output.write_file(report.counted(journal.rows(), log_errors=True))
+            journal.path.unlink()
+            return report
+        rows = report.counted((finding.row for burst in bursts(0) for finding in findings_of(burst)), log_errors=False)
+        if out is None:
+            report.sightings.extend(rows)
+        elif not isinstance(out, str | os.PathLike):
+            output.write(rows, out)
+    return report

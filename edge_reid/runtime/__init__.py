@@ -1,1 +1,0 @@
-"""Model files, back ends, the embedder and the identifier. Nothing here needs PyTorch."""

@@ -1,1 +1,0 @@
-"""The Python twins of the commands that join several layers."""
