@@ -58,6 +58,10 @@ class PixelBox:
     y: float
     w: float
     h: float
+    turn_rad: float = 0.0
+    """How far the box is turned clockwise about its centre, as Wild Me's `theta` is."""
+    on_stored_pixels: bool = False
+    """The box was measured before the EXIF orientation was applied, as PytorchWildlife's are."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ def checked(x: float, y: float, w: float, h: float) -> Box | BadBox:
         return BadBox(str(error))
 
 
-def as_box(region: Region, height: int, width: int) -> Box:
+def as_box(region: Region, height: int, width: int, orientation: int = 1) -> Box:
+    """A region as fractions of an upright picture of this size. For a turned box, it is the upright box round it."""
     if region is None:
         return WHOLE
     if isinstance(region, Box):
@@ -86,10 +91,26 @@ def as_box(region: Region, height: int, width: int) -> Box:
         raise ImageError(region.cause)
     if not isinstance(region, PixelBox):
         raise ImageError(f"a box must be an edge_reid.Box, not {type(region).__name__}")
+    values = region.x, region.y, region.w, region.h
     if region.w <= 0 or region.h <= 0:
-        raise ImageError(f"box {astuple(region)} has no area")
-    left, top = max(region.x, 0), max(region.y, 0)
-    right, bottom = min(region.x + region.w, width), min(region.y + region.h, height)
+        raise ImageError(f"box {values} has no area")
+    x, y, w, h = _made_upright(region, height, width, orientation) if region.on_stored_pixels else values
+    if region.turn_rad:
+        cosine, sine = abs(math.cos(region.turn_rad)), abs(math.sin(region.turn_rad))
+        outer_w, outer_h = w * cosine + h * sine, w * sine + h * cosine
+        x, y, w, h = x + (w - outer_w) / 2, y + (h - outer_h) / 2, outer_w, outer_h
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = min(x + w, width), min(y + h, height)
     if right <= left or bottom <= top:
-        raise ImageError(f"box {astuple(region)} lies outside the picture")
+        raise ImageError(f"box {values} lies outside the picture")
     return Box(left / width, top / height, (right - left) / width, (bottom - top) / height)
+
+
+def _made_upright(box: PixelBox, height: int, width: int, orientation: int) -> tuple[float, float, float, float]:
+    """Each EXIF orientation is a swap of the axes, or none, and then up to two flips."""
+    x, y, w, h = (box.y, box.x, box.h, box.w) if orientation in (5, 6, 7, 8) else (box.x, box.y, box.w, box.h)
+    if orientation in (2, 3, 6, 7):
+        x = width - x - w
+    if orientation in (3, 4, 7, 8):
+        y = height - y - h
+    return x, y, w, h

@@ -31,6 +31,8 @@ class Detection:
     """The detector's, in the box."""
     fields: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The user's own columns, such as an ear tag."""
+    classified_as: str | None = None
+    """A classifier's word for the species. Unlike `species`, nobody vouches for it or for its spelling."""
 
     @property
     def source(self) -> str | None:

@@ -1,7 +1,7 @@
 """A tree of photos, in which each top-level folder is an individual."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from edge_reid.core.detection import Detection
@@ -15,10 +15,18 @@ _OTHER_MEDIA_SUFFIXES = frozenset(
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"})
 
+OnError = Callable[[Path, OSError], object]
+
 
 def read_folder(root: Path) -> PhotoSet:
     found = PhotoSet(root, [])
-    for path in _walk(root, frozenset()):
+
+    def note_unreadable(folder: Path, error: OSError) -> None:
+        if folder == root:
+            raise error
+        found.unreadable[folder] = f"the folder cannot be read ({error.strerror})"
+
+    for path in list_files(root, note_unreadable):
         suffix = path.suffix.lower()
         if suffix in PHOTO_SUFFIXES:
             top, *below = path.relative_to(root).parts
@@ -28,19 +36,39 @@ def read_folder(root: Path) -> PhotoSet:
     return found
 
 
-def photo_paths(root: Path) -> Iterator[Path]:
-    return (path for path in _walk(root, frozenset()) if path.suffix.lower() in PHOTO_SUFFIXES)
+def photo_paths(root: Path, on_error: OnError = lambda folder, error: None) -> Iterator[Path]:
+    return (path for path in list_files(root, on_error) if path.suffix.lower() in PHOTO_SUFFIXES)
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
-    if any(ancestor.is_relative_to(real) for ancestor in above):  # a link back up the tree
+def list_files(root: Path, on_error: OnError) -> Iterator[Path]:
+    """Every file below `root` that is not hidden, in a stable order.
+
+    A folder that cannot be listed, `root` included, is handed to `on_error`, and the rest go on.
+    """
+    return _walk(root, frozenset(), on_error)
+
+
+def _walk(folder: Path, above: frozenset[Path], on_error: OnError) -> Iterator[Path]:
+    try:
+        real = folder.resolve()
+        if any(ancestor.is_relative_to(real) for ancestor in above):  # a link back up the tree
+            return
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        on_error(folder, error)
         return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+    for entry in entries:
         if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
             continue
-        # The entry's own method is quicker, but raises on a link to itself.
-        if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():
-            yield from _walk(folder / entry.name, above | {real})
+        path = folder / entry.name
+        try:
+            # The entry's own method is quicker, but raises on a link to itself.
+            is_folder = path.is_dir() if entry.is_symlink() else entry.is_dir()
+        except OSError as error:
+            on_error(path, error)
+            continue
+        if is_folder:
+            yield from _walk(path, above | {real}, on_error)
         else:
-            yield folder / entry.name
+            yield path

@@ -13,3 +13,5 @@ class PhotoSet:
     photos: list[Detection]
     not_read: list[Path] = field(default_factory=list)
     """Videos, raw files, other pictures that edge-reid does not decode, and media that are only links."""
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    """Folders that could not be listed, each with the cause."""
