@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import astuple, fields
+from dataclasses import astuple
 from typing import Any, TextIO
 
-from edge_reid.core.sighting import Sighting
+from edge_reid.core.sighting import ROW_FIELDS, Sighting
 from edge_reid.core.text import printable
 from edge_reid.formats.table import write_table
 
@@ -21,7 +21,7 @@ def write_csv(sightings: Iterable[Sighting], stream: TextIO) -> None:
             name: json.dumps(row[name], ensure_ascii=False) if row[name] else None for name in ("candidates", "box")
         }
 
-    write_table(stream, [each.name for each in fields(Sighting)], (flat(each.to_dict()) for each in sightings))
+    write_table(stream, ROW_FIELDS, (flat(each.to_dict()) for each in sightings))
 
 
 def write_text(sightings: Iterable[Sighting], stream: TextIO) -> None:

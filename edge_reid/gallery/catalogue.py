@@ -1,5 +1,7 @@
 """The catalogue of individuals and their photos."""
 
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,18 @@ class Gallery:
 
     def close(self) -> None:
         self.db.close()
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self.db.writing()
+
+    def watched_files(self) -> dict[str, tuple[int, int]]:
+        return {row["path"]: (row["size"], row["modified_ns"]) for row in self.db.rows("SELECT * FROM watched_files")}
+
+    def mark_watched(self, stamps: Mapping[str, tuple[int, int]]) -> None:
+        with self.db.writing():
+            for path, (size, modified_ns) in stamps.items():
+                row = {"path": path, "size": size, "modified_ns": modified_ns}
+                self.db.insert("watched_files", row, on_conflict="REPLACE")
 
     def __len__(self) -> int:
         """The number of individuals."""

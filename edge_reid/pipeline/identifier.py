@@ -11,7 +11,7 @@ import numpy as np
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
-from edge_reid.core.errors import ImageError
+from edge_reid.core.errors import EdgeReidError, ImageError, RefusedError
 from edge_reid.core.files import PathLike
 from edge_reid.core.names import clean_tag, individual_name
 from edge_reid.core.parallel import ordered_map
@@ -93,6 +93,21 @@ class Identifier:
         with self.gallery.db.writing():
             space.check(self.gallery, self.embedder)
             return sum(bool(self.gallery.add(name, shot, vector, species)) for shot, vector in prepared)
+
+    def add_animals(self, animals: Sequence[tuple[Animal, Floats]]) -> list[bool | EdgeReidError]:
+        outcomes: list[bool | EdgeReidError] = []
+        with self.gallery.writing():
+            space.check(self.gallery, self.embedder)
+            for animal, vector in animals:
+                name, species = animal.detection.identity or "", animal.detection.species
+                try:
+                    outcomes.append(bool(self.gallery.add(name, animal.enrollable(), vector, species)))
+                except (ImageError, RefusedError) as error:
+                    outcomes.append(error)
+        return outcomes
+
+    def state(self) -> str:
+        return ascii((self.gallery.db.meta(), self.judge().index.last_number, self.embedder.info.precision))
 
     def identify(
         self, image: Image, box: Region = None, *, species: str | None = None, viewpoint: str | None = None
