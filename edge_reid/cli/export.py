@@ -32,12 +32,21 @@ def command(
     kind = "generated crops (--samples checks on your photos)" if checks[0].generated else "crops of your photos"
     say(f"Compared with its source on {checks[0].crops} {kind}, half of them degraded.")
     print_table(
-        ("back end", "mean cosine", "least cosine", "same neighbour", "same experts", "mAP before, after"),
+        (
+            "back end",
+            "mean cosine",
+            "least cosine",
+            "feature maps",
+            "same neighbour",
+            "same experts",
+            "mAP before, after",
+        ),
         (
             (
                 each.backend,
                 f"{each.mean_cosine:.5f}",
                 f"{each.least_cosine:.5f}",
+                f"{each.feature_cosine:.5f}",
                 f"{each.neighbour_agreement:.1%}",
                 "-" if each.routing_agreement is None else f"{each.routing_agreement:.1%}",
                 "-" if each.source_map is None else f"{each.source_map:.1f}, {each.exported_map:.1f}",

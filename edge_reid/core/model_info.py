@@ -7,7 +7,8 @@ from typing import Any
 
 from edge_reid.core.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 added the feature map, and detectors."""
 METADATA_KEY = "edge_reid"
 
 
@@ -29,6 +30,12 @@ class ModelInfo:
     """For TensorRT: what built the engine, and the reference outputs that it checks itself against."""
     payload_sha256: str | None = None
     """Of the weights or the engine, where they are a file apart from this record."""
+    detector: dict[str, Any] = field(default_factory=dict)
+    """For a detector, which has no embedding: how to read its output, and its usual threshold."""
+
+    @property
+    def is_detector(self) -> bool:
+        return bool(self.detector)
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

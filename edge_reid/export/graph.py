@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import onnx
 import onnxscript.optimizer
 from numpy.typing import NDArray
@@ -84,11 +85,17 @@ def probe(model: ModelProto, tensors: Sequence[str], crops: Pixels) -> Iterator[
     """The values of inner tensors, a batch at a time."""
     opened = ModelProto()
     opened.CopyFrom(model)
-    for name in set(tensors):
+    for name in set(tensors) - {output.name for output in model.graph.output}:
         opened.graph.output.add(name=name)
-    session = open_session(opened.SerializeToString(), "the graph")
+    session = open_session(opened.SerializeToString(), "the graph", integer_kernels=False)
     for start in range(0, len(crops), _BATCH):
         yield session.run(list(tensors), {INPUT: crops[start : start + _BATCH]})
+
+
+def run_graph(model: ModelProto, crops: Pixels) -> list[NDArray[Any]]:
+    """All of a graph's outputs."""
+    batches = probe(model, [output.name for output in model.graph.output], crops)
+    return [np.concatenate(each) for each in zip(*batches, strict=True)]
 
 
 class Editor:

@@ -19,8 +19,8 @@ from edge_reid.export.openvino import write_openvino
 from edge_reid.export.options import SUFFIXES, Options, choose_options
 from edge_reid.export.samples import load_samples, rounding_crops
 from edge_reid.export.source import load_source, with_info
-from edge_reid.export.verify import Verification, verify
-from edge_reid.inference.backends import installed_backends, is_builtin, load_backend, model_path
+from edge_reid.export.verify import StandIn, Verification, verify
+from edge_reid.inference.backends import installed_backends, is_builtin, model_path
 from edge_reid.inference.backends.tensorrt import metadata_path
 
 
@@ -69,7 +69,8 @@ def export(
         checked = draft if runnable else draft.with_suffix(".onnx")
         if checked.suffix.lower() == ".onnx":
             checked.write_bytes(with_info(graph, info).SerializeToString())
-        backends = (load_backend(checked, each.name, threads=threads) for each in installed_backends(checked))
+        able = installed_backends(checked) if runnable else [StandIn]
+        backends = (each(checked, each.devices[0], threads) for each in able)
         verifications = verify(source, backends, graph, crops)
         for verification in verifications:
             verification.check(options.precision)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from edge_reid.core import extras
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.errors import ExportError, ModelError
 from edge_reid.core.model_info import METADATA_KEY, ModelInfo
-from edge_reid.export.graph import Editor, simplify
+from edge_reid.export.graph import Editor, run_graph, simplify
+from edge_reid.export.maps import with_maps
 from edge_reid.inference.backends import load_backend
 
 HALF_SUFFIX = ".fp16"
@@ -22,7 +24,8 @@ HALF_SUFFIX = ".fp16"
 class Source:
     graph: ModelProto
     info: ModelInfo
-    embed: Callable[[Pixels], Floats]
+    run: Callable[[Pixels], list[Floats]]
+    """Gives all of the graph's outputs."""
 
 
 def read_onnx(path: Path) -> tuple[ModelProto, ModelInfo]:
@@ -46,13 +49,15 @@ def load_source(path: Path, threads: int | None = None) -> Source:
         from edge_reid.models import checkpoint
 
         network, info = checkpoint.load(path)
-        return Source(simplify(trace(network)), info, load_backend(path, "torch", "cpu", threads).run)
+        graph = with_maps(simplify(trace(network)), info.input_size)
+        return Source(graph, info, partial(load_backend(path, "torch", "cpu", threads).infer, outputs=2))
     if path.suffix.lower() != ".onnx":
         raise ExportError(f"{path} cannot be exported: give a .safetensors checkpoint or an FP32 .onnx file")
     model, info = read_onnx(path)
     if info.precision != "fp32":
         raise ExportError(f"{path} is {info.precision.upper()}: export from its checkpoint, or from an FP32 .onnx file")
-    return Source(simplify(model), info, load_backend(path, "onnxruntime", "cpu", threads).run)
+    model = with_maps(model, info.input_size)
+    return Source(simplify(model), info, partial(run_graph, model))
 
 
 def to_master(traced: ModelProto) -> ModelProto:

@@ -14,12 +14,15 @@ from edge_reid.core.model_info import ModelInfo
 from edge_reid.export.graph import Editor
 from edge_reid.export.source import Source
 from edge_reid.inference.backends import nvidia
-from edge_reid.inference.backends.tensorrt import metadata_path, reference_crops
+from edge_reid.inference.backends.references import digests, reference_crops
+from edge_reid.inference.backends.tensorrt import metadata_path
 from edge_reid.media.crop import to_jpeg
 from edge_reid.media.drawn import varied_crops
 
 _REFERENCES = 6
 _MEAN_COSINE = {"fp32": 0.9995, "fp16": 0.995, "int8": 0.975}
+# For the other outputs, whose single values are noisier than an embedding, which is a mean of many.
+_DIGEST_COSINE = {"fp32": 0.9995, "fp16": 0.99, "int8": 0.9}
 
 
 def gpu_name() -> str | None:
@@ -33,7 +36,7 @@ def cast_first(graph: ModelProto) -> ModelProto:
     """TensorRT can do nothing with uint8 but cast it."""
     editor = Editor(graph)
     floats = editor.add("Cast", [INPUT], "crops.float", to=TensorProto.FLOAT)
-    editor.redirect(INPUT, floats, lambda node: node.op_type not in ("Cast", "Shape"))
+    editor.redirect(INPUT, floats)
     return editor.finish()
 
 
@@ -44,14 +47,17 @@ def write_engine(graph: ModelProto, info: ModelInfo, source: Source, max_batch: 
     # Generated, so that no photo of the user's travels with the engine.
     drawn = varied_crops(info.input_size, _REFERENCES)
     encoded = [base64.b64encode(to_jpeg(crop)).decode() for crop in drawn]
+    outputs = source.run(reference_crops(encoded, info.input_size))
     engine = {
         "edition": trt.__name__,
         "version": trt.__version__,
         "gpu": gpu,
         "max_batch": max_batch,
+        "outputs": {port.name: values.shape[1:] for port, values in zip(graph.graph.output, outputs, strict=True)},
         "reference_crops": encoded,
-        "reference_vectors": source.embed(reference_crops(encoded, info.input_size)).astype(float).round(6).tolist(),
+        **{name: values.astype(float).round(6).tolist() for name, values in digests(info, outputs).items()},
         "mean_cosine": _MEAN_COSINE[info.precision],
+        "digest_cosine": _DIGEST_COSINE[info.precision],
     }
     metadata_path(path).write_text(replace(info, engine=engine, payload_sha256=sha256_of(path)).to_json())
 

@@ -8,7 +8,7 @@ from functools import partial
 import torch
 from onnx import ModelProto
 
-from edge_reid.core.graph_io import INPUT, OUTPUT
+from edge_reid.core.graph_io import EMBEDDINGS, INPUT
 from edge_reid.export.graph import OPSET, without_traces
 from edge_reid.models.network import Network
 
@@ -35,7 +35,7 @@ def trace(network: Network) -> ModelProto:
             traced,
             (crops,),
             input_names=[INPUT],
-            output_names=[OUTPUT],
+            output_names=[EMBEDDINGS],
             dynamic_shapes=({0: "batch"},),
             opset_version=OPSET,
             dynamo=True,

@@ -12,6 +12,7 @@ from edge_reid.export.graph import probe
 from edge_reid.export.samples import Samples
 from edge_reid.export.source import Source
 from edge_reid.inference.backends.base import Backend
+from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend
 from edge_reid.metrics.ranking import score
 
 _SINGLY = 8
@@ -21,6 +22,15 @@ _TIE = 0.02
 _SHARE_EXCUSED = 0.005
 
 
+class StandIn(OnnxRuntimeBackend):
+    """Runs the graph of an engine that cannot run here.
+
+    It computes in floats, because x86 without VNNI would saturate on TensorRT's full-range weights, and a GPU does not.
+    """
+
+    integer_kernels = False
+
+
 @dataclass(frozen=True)
 class Tolerance:
     mean_cosine: float
@@ -28,12 +38,13 @@ class Tolerance:
     neighbour_agreement: float
     routing_agreement: float
     map_loss: float
+    feature_cosine: float
 
 
 TOLERANCES = {
-    "fp32": Tolerance(0.9999, 0.99, 0.99, 0.98, 0.2),
-    "fp16": Tolerance(0.999, 0.97, 0.98, 0.95, 1.0),
-    "int8": Tolerance(0.96, 0.75, 0.90, 0.80, 3.0),
+    "fp32": Tolerance(0.9999, 0.99, 0.99, 0.98, 0.2, 0.9999),
+    "fp16": Tolerance(0.999, 0.97, 0.98, 0.95, 1.0, 0.999),
+    "int8": Tolerance(0.96, 0.75, 0.90, 0.80, 3.0, 0.90),
 }
 
 
@@ -49,12 +60,14 @@ class Verification:
     routing_agreement: float | None
     source_map: float | None
     exported_map: float | None
+    feature_cosine: float
+    """The mean over the cells of the feature maps."""
 
     def check(self, precision: str) -> None:
         allowed = TOLERANCES[precision]
         faults = [
             f"{name.replace('_', ' ')} is {value:.4f}, below {getattr(allowed, name)}"
-            for name in ("mean_cosine", "least_cosine", "neighbour_agreement", "routing_agreement")
+            for name in ("mean_cosine", "least_cosine", "neighbour_agreement", "routing_agreement", "feature_cosine")
             if (value := getattr(self, name)) is not None and value < getattr(allowed, name)
         ]
         if self.source_map is not None and self.exported_map is not None:
@@ -70,15 +83,18 @@ class Verification:
 
 def verify(source: Source, exported: Iterable[Backend], converted: ModelProto, samples: Samples) -> list[Verification]:
     """Routing is not an output of the file, so it is read from `converted`, the graph that the file was made from."""
-    expected, routing = source.embed(samples.crops), _routing_agreement(source.graph, converted, samples.crops)
+    expected = source.run(samples.crops)
+    routing = _routing_agreement(source.graph, converted, samples.crops)
     return [_compare(backend, expected, routing, samples) for backend in exported]
 
 
-def _compare(exported: Backend, expected: Floats, routing: float | None, samples: Samples) -> Verification:
+def _compare(exported: Backend, source_outputs: list[Floats], routing: float | None, samples: Samples) -> Verification:
     crops = samples.crops
-    found = exported.run(crops)
+    expected, expected_maps = source_outputs
+    found, found_maps = exported.infer(crops, outputs=2)
     singly = np.linspace(0, len(crops) - 1, _SINGLY).astype(int)
-    alone = np.concatenate([exported.run(crops[index, None]) for index in singly])
+    one_by_one = [exported.infer(crops[index, None], outputs=2) for index in singly]
+    alone, maps_alone = (np.concatenate(each) for each in zip(*one_by_one, strict=True))
     cosines = np.concatenate([(expected * found).sum(1), (expected[singly] * alone).sum(1)])
     if abs(np.linalg.norm(found, axis=1) - 1).max() > 0.01:
         raise ExportError("the export's embeddings are not of unit length, so no file was written")
@@ -92,7 +108,15 @@ def _compare(exported: Backend, expected: Floats, routing: float | None, samples
         routing,
         _map(expected, samples.names),
         _map(found, samples.names),
+        min(_feature_cosine(expected_maps, found_maps), _feature_cosine(expected_maps[singly], maps_alone)),
     )
+
+
+def _feature_cosine(expected: Floats, found: Floats) -> float:
+    if expected.shape != found.shape:
+        raise ExportError(f"the export's feature maps are {found.shape}, not {expected.shape}, so no file was written")
+    lengths = np.linalg.norm(expected, axis=-1) * np.linalg.norm(found, axis=-1)
+    return float(((expected * found).sum(-1) / lengths.clip(1e-12)).mean())
 
 
 def _neighbour_agreement(expected: Floats, found: Floats) -> float:

@@ -8,6 +8,8 @@ from edge_reid.core.errors import DeviceError, InputError
 from edge_reid.models.network import Network
 
 _WARM_UP_RUNS = 3
+_Recording = tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, Tensor]]
+"""A graph, and the tensors that it reads and writes."""
 
 
 def choose_device(name: str | None, threads: int | None) -> torch.device:
@@ -28,9 +30,9 @@ class Eager:
         self._network = network
 
     @torch.inference_mode()
-    def __call__(self, crops: Pixels) -> Floats:
-        embeddings: Tensor = self._network(torch.tensor(crops))
-        return embeddings.numpy()
+    def __call__(self, crops: Pixels, outputs: int) -> list[Floats]:
+        results = self._network.embeddings_and_maps(torch.tensor(crops))
+        return [each.numpy() for each in results[:outputs]]
 
 
 class CudaGraphs:
@@ -40,19 +42,19 @@ class CudaGraphs:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+        self._graphs: dict[int, _Recording] = {}
 
     @torch.inference_mode()
-    def __call__(self, crops: Pixels) -> Floats:
+    def __call__(self, crops: Pixels, outputs: int) -> list[Floats]:
         size = 1 << (len(crops) - 1).bit_length()
         if size not in self._graphs:
             self._graphs[size] = self._record(size)
-        graph, inputs, outputs = self._graphs[size]
+        graph, inputs, results = self._graphs[size]
         inputs[: len(crops)].copy_(torch.asarray(crops if crops.flags.writeable else crops.copy()))
         graph.replay()
-        return outputs[: len(crops)].cpu().numpy()
+        return [each[: len(crops)].cpu().numpy() for each in results[:outputs]]
 
-    def _record(self, size: int) -> tuple[torch.cuda.CUDAGraph, Tensor, Tensor]:
+    def _record(self, size: int) -> _Recording:
         inputs = torch.zeros((size, *self._network.config.size, 3), dtype=torch.uint8, device="cuda")
         graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
@@ -60,8 +62,8 @@ class CudaGraphs:
         with torch.autocast("cuda", torch.float16, cache_enabled=False):
             with torch.cuda.stream(side):
                 for _ in range(_WARM_UP_RUNS):
-                    self._network(inputs)
+                    self._network.embeddings_and_maps(inputs)
             torch.cuda.current_stream().wait_stream(side)
             with torch.cuda.graph(graph):
-                outputs = self._network(inputs)
-        return graph, inputs, outputs
+                results = self._network.embeddings_and_maps(inputs)
+        return graph, inputs, results

@@ -88,3 +88,12 @@ class Network(nn.Module):
 
     def forward(self, crops: Tensor) -> Tensor:
         return self.head(self.features(crops).pooled)
+
+    def embeddings_and_maps(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """What an exported graph gives. The maps are stage 4's or a ViT's patch tokens, with channels last."""
+        features = self.features(crops)
+        maps = features.maps[0]
+        if self.config.is_transformer:
+            rows, columns = self.backbone.vit.patch_embed.grid_size
+            maps = maps[..., -rows * columns :].unflatten(2, (rows, columns))
+        return self.head(features.pooled), maps.permute(0, 2, 3, 1).float().contiguous()

@@ -17,7 +17,6 @@ from edge_reid.export.costs import count_costs
 from edge_reid.export.graph import simplify
 from edge_reid.export.trace import trace
 from edge_reid.formats.species import read_species
-from edge_reid.matching.decision import CALIBRATION
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet
@@ -177,7 +176,6 @@ def _finish(network: Network, photos: TrainingSet, provenance: dict[str, Any], p
         checkpoint.describe(network),
         activation_ranges=measure_ranges(graph, crops),
         costs=count_costs(graph),
-        calibration=CALIBRATION,
         provenance=provenance | {"edge_reid": __version__},
     )
     checkpoint.save(network, info, path)

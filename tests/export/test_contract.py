@@ -13,6 +13,7 @@ from edge_reid.core.errors import InputError, ModelError
 from edge_reid.export import export
 from edge_reid.export.tensorrt import gpu_name
 from edge_reid.export.verify import TOLERANCES
+from edge_reid.media import resize
 from edge_reid.media.drawn import herd
 
 PRECISIONS = ("fp32", "fp16", "int8")
@@ -55,6 +56,16 @@ def test_agrees_with_the_checkpoint_at_batch_1_and_7(case, checkpoint):
     assert (together * expected).sum(1).mean() >= least and (together * alone).sum(1).min() >= 0.999
 
 
+def test_the_feature_maps_agree_with_the_checkpoints(case, checkpoint):
+    backend = case[0].backend
+    crops = np.stack([resize(image, (96, 96)) for image in IMAGES])
+    expected = Embedder(checkpoint).backend.run_with_maps(crops)[1]
+    vectors, maps = backend.run_with_maps(crops)
+    assert (maps.shape, maps.dtype) == ((7, 6, 6, 96), np.float32) and np.array_equal(vectors, backend.run(crops))
+    assert np.corrcoef(maps.ravel(), expected.ravel())[0, 1] >= min(case[1], 0.99)
+    assert [each.shape for each in backend.run_with_maps(crops[:0])] == [(0, 64), (0, 6, 6, 96)]
+
+
 def test_extreme_crops_give_finite_unit_vectors(case):
     noise = np.random.default_rng(0).integers(2, size=(96, 96, 3), dtype=np.uint8) * 255
     chequers = (np.indices((96, 96)).sum(0) % 2 * 255).astype(np.uint8)
@@ -85,7 +96,9 @@ def test_a_missing_device_is_an_error(checkpoint):
 
 
 def test_values_that_are_not_finite_are_an_error_and_nothing_is_enrolled(reid, monkeypatch):
-    monkeypatch.setattr(reid.embedder.backend, "_run", lambda crops: np.full((len(crops), 512), np.nan))
+    monkeypatch.setattr(
+        reid.embedder.backend, "_run", lambda crops, outputs: [np.full((len(crops), 512), np.nan)] * outputs
+    )
     with pytest.raises(ModelError, match="not finite"):
         reid.enroll("Nan", IMAGES)
     assert "Nan" not in reid.gallery

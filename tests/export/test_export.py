@@ -69,7 +69,7 @@ def test_truncated_foreign_and_newer_files_get_clear_errors(backend, other_model
         (whole[: len(whole) // 2], "truncated"),
         (b"", "truncated"),
         (graph.SerializeToString(), "not an edge-reid model"),
-        (whole.replace(b'"format_version": 1', b'"format_version": 9'), "upgrade edge-reid"),
+        (whole.replace(b'"format_version": 2', b'"format_version": 9'), "upgrade edge-reid"),
     ):
         with pytest.raises(ModelError, match=cause):
             Embedder(save(tmp_path / "m.onnx", content), backend)

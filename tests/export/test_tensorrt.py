@@ -16,6 +16,7 @@ from edge_reid.core.errors import ModelError
 from edge_reid.export import export
 from edge_reid.export.tensorrt import gpu_name
 from edge_reid.inference.backends import nvidia
+from edge_reid.media import resize
 from tests.helpers import shot
 
 trt = pytest.importorskip("tensorrt_rtx", reason="needs the trt-rtx extra")
@@ -92,15 +93,16 @@ class FakeDevice:
 
     def execute(self):
         shape = self.batches[-1]
-        vectors = self.network(
+        outputs = self.network(
             np.frombuffer(self.memory[self.tensors["crops"]], np.uint8, np.prod(shape)).reshape(shape)
         )
-        ctypes.memmove(self.tensors["embeddings"], vectors.ctypes.data, vectors.nbytes)
+        for name, values in zip(list(self.tensors)[1:], outputs, strict=False):
+            ctypes.memmove(self.tensors[name], values.ctypes.data, values.nbytes)
 
 
 @pytest.fixture
 def device(monkeypatch, float_embedder):
-    fake = FakeDevice(float_embedder.backend.run)
+    fake = FakeDevice(float_embedder.backend.run_with_maps)
     monkeypatch.setitem(sys.modules, "cuda.bindings.driver", fake)
     fake.trt = SimpleNamespace(ILogger=trt.ILogger, Runtime=fake.runtime, __version__=trt.__version__)
     monkeypatch.setattr(nvidia, "load_tensorrt", lambda edition: fake.trt)
@@ -118,10 +120,31 @@ def test_buffers_are_reused_large_batches_split_and_all_is_freed(engines, device
 
 @pytest.mark.parametrize("only_above_batch_1", [False, True])
 def test_an_engine_that_is_wrong_fails_its_own_check(only_above_batch_1, engines, device, float_embedder):
-    run = float_embedder.backend.run
+    run = float_embedder.backend.run_with_maps
     device.network = lambda crops: run(crops if only_above_batch_1 and len(crops) == 1 else 255 - crops)
     with pytest.raises(ModelError, match="wrong embeddings on this GPU"):
         Embedder(engines["int8"])
+
+
+def test_an_engine_gives_maps_and_fails_its_own_check_if_they_are_wrong(engines, device, float_embedder):
+    run = float_embedder.backend.run_with_maps
+    crops = np.stack([resize(image, float_embedder.info.input_size) for image in IMAGES])
+    assert np.allclose(Embedder(engines["fp32"]).backend.run_with_maps(crops)[1], run(crops)[1], atol=1e-3)
+    device.network = lambda crops: (run(crops)[0], run(crops)[1].swapaxes(1, 2).copy())
+    with pytest.raises(ModelError, match="wrong maps on this GPU"):
+        Embedder(engines["int8"])
+
+
+def test_an_engine_of_format_1_runs_without_maps(engines, device, float_embedder, tmp_path):
+    source = engines["fp32"].path
+    record = json.loads(source.with_suffix(".json").read_text()) | {"format_version": 1}
+    for added in ("outputs", "reference_maps", "digest_cosine"):
+        del record["engine"][added]
+    (tmp_path / "m.json").write_text(json.dumps(record))
+    (tmp_path / "m.engine").write_bytes(source.read_bytes())
+    crops = resize(IMAGES[0], float_embedder.info.input_size)[None]
+    vectors, maps = Embedder(tmp_path / "m.engine").backend.run_with_maps(crops)
+    assert maps is None and np.allclose(vectors, float_embedder.backend.run(crops), atol=1e-5)
 
 
 @pytest.mark.parametrize(

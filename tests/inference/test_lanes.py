@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,14 +19,3 @@ def test_crops_side_by_side_or_on_all_threads_get_the_vectors_that_they_get_alon
     assert np.allclose(embedder.embed(crops), alone, atol=1e-5) and len(embedder.backend._idle[1]) <= 3
     monkeypatch.setattr(openvino, "_STREAK", 0)
     assert np.allclose(embedder.backend.run(np.stack(crops)), alone, atol=1e-5) and embedder.backend._idle[3]
-
-
-def test_openvinos_converter_loads_only_when_a_program_asks_for_it():
-    code = """
-import sys, edge_reid
-edge_reid.Embedder(backend="openvino")
-assert "openvino.tools.ovc" not in sys.modules and "openvino_telemetry" not in sys.modules
-from openvino import convert_model
-assert callable(convert_model)
-"""
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

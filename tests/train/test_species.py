@@ -107,7 +107,9 @@ def test_int8_moves_an_scl_model_about_as_much_as_one_grey_level_does(scl_run, k
     assert sum(tensor.name.endswith("weight.quantised") for tensor in graph.graph.initializer) >= 37
     noisy = (crops + np.random.default_rng(0).integers(-1, 2, crops.shape)).clip(0, 255).astype(np.uint8)
     rounded = np.concatenate([each[0] for each in probe(graph, ["embeddings"], crops)])
-    by_rounding, by_noise = (1 - (each * source.embed(crops)).sum(1).mean() for each in (rounded, source.embed(noisy)))
+    by_rounding, by_noise = (
+        1 - (each * source.run(crops)[0]).sum(1).mean() for each in (rounded, source.run(noisy)[0])
+    )
     assert by_rounding < 1.5 * by_noise
 
 

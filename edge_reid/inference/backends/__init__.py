@@ -7,7 +7,7 @@ from pathlib import Path
 from edge_reid import builtin
 from edge_reid.core.errors import InputError, ModelError
 from edge_reid.core.files import PathLike
-from edge_reid.inference.backends.base import Backend
+from edge_reid.inference.backends.base import Backend, Describe, describe_ours
 from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend
 from edge_reid.inference.backends.openvino import OpenVinoBackend
 from edge_reid.inference.backends.pytorch import TorchBackend
@@ -48,7 +48,13 @@ def installed_backends(path: Path) -> list[type[Backend]]:
     return [each for each in able if find_spec(each.name)] if len(able) > 1 else able
 
 
-def load_backend(path: Path, backend: str = "auto", device: str | None = None, threads: int | None = None) -> Backend:
+def load_backend(
+    path: Path,
+    backend: str = "auto",
+    device: str | None = None,
+    threads: int | None = None,
+    describe: Describe = describe_ours,
+) -> Backend:
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
     able = backends_for(path)
@@ -59,9 +65,9 @@ def load_backend(path: Path, backend: str = "auto", device: str | None = None, t
             raise InputError(f"the {backend} back end does not open {path.suffix} files")
         able = [BACKENDS[backend]]
     if device is None or device == "auto":
-        return able[0](path, able[0].devices[0], threads)
+        return able[0](path, able[0].devices[0], threads, describe)
     for each in able:
         if device.lower() in each.devices:
-            return each(path, device.lower(), threads)
+            return each(path, device.lower(), threads, describe)
     offers = "; ".join(f"{each.name} has {', '.join(each.devices)}" for each in able)
     raise InputError(f"there is no device '{device}' for {path.name}: {offers}")

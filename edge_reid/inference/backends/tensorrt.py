@@ -1,32 +1,29 @@
 """A TensorRT engine, with its metadata in a .json beside it."""
 
-import base64
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import ModelError
-from edge_reid.core.graph_io import INPUT, OUTPUT
-from edge_reid.core.model_info import ModelInfo
+from edge_reid.core.graph_io import EMBEDDINGS, INPUT
+from edge_reid.core.model_info import METADATA_KEY
 from edge_reid.inference.backends import nvidia
-from edge_reid.inference.backends.base import Backend
-from edge_reid.media import load_crop
+from edge_reid.inference.backends.base import Backend, Signature
+from edge_reid.inference.backends.references import digests, reference_crops
 
 
 def metadata_path(engine: Path) -> Path:
     return engine.with_suffix(".json")
 
 
-def read_info(engine: Path) -> ModelInfo:
+def _signature(engine: Path) -> Signature:
     sidecar = metadata_path(engine)
     if not sidecar.is_file():
         raise ModelError(f"{sidecar} is missing: an engine needs the .json that export wrote beside it")
-    return ModelInfo.from_json(sidecar.read_text("ascii", "replace"), sidecar)
-
-
-def reference_crops(encoded: list[str], size: tuple[int, int]) -> Pixels:
-    return np.stack([load_crop(base64.b64decode(text), size) for text in encoded])
+    return Signature({METADATA_KEY: sidecar.read_text("ascii", "replace")})
 
 
 class TensorRtBackend(Backend):
@@ -35,7 +32,7 @@ class TensorRtBackend(Backend):
     devices = ("cuda",)
 
     def _load(self, threads: int | None) -> None:
-        self.info = read_info(self.path)
+        self._identify(_signature(self.path))
         self._check_payload(self.path)
         built = self.info.engine
         trt = nvidia.load_tensorrt(built["edition"])
@@ -51,11 +48,18 @@ class TensorRtBackend(Backend):
         # Set in the order in which they must be freed.
         self._engine, self._runtime, self._gpu = engine, runtime, gpu
         self.max_batch = built["max_batch"]
-        self._crops, self._crops_address = gpu.allocate((self.max_batch, *self.info.input_size, 3), np.uint8)
-        self._vectors, self._vectors_address = gpu.allocate((self.max_batch, self.info.embedding_dim), np.float32)
-        self._context.set_tensor_address(INPUT, self._crops_address)
-        self._context.set_tensor_address(OUTPUT, self._vectors_address)
+        self._input = self._bind(INPUT, self.input_shape, np.uint8)
+        # A record of format 1 lists no outputs, since it has only the one.
+        shapes = built.get("outputs", {EMBEDDINGS: [self.info.embedding_dim]})
+        self._outputs = [self._bind(name, tuple(shape), np.float32) for name, shape in shapes.items()]
+        self.output_count = len(self._outputs)
         self._check_against_references()
+
+    def _bind(self, name: str, shape: tuple[int, ...], dtype: type) -> tuple[NDArray[Any], int]:
+        """A tensor's array on the host, and its address on the device."""
+        host, address = self._gpu.allocate((self.max_batch, *shape), dtype)
+        self._context.set_tensor_address(name, address)
+        return host, address
 
     def _last_error(self) -> str:
         return str(self._logger.errors[-1]) if self._logger.errors else "it gave no reason"
@@ -72,20 +76,27 @@ class TensorRtBackend(Backend):
         """It costs a few milliseconds, and an engine may have been built where it could not run."""
         built = self.info.engine
         crops = reference_crops(built["reference_crops"], self.info.input_size)
-        singly, together = np.concatenate([self.run(crop[None]) for crop in crops]), self.run(crops)
-        cosine = min(float((each * built["reference_vectors"]).sum(1).mean()) for each in (singly, together))
-        if cosine < built["mean_cosine"]:
-            raise ModelError(
-                f"{self.path} gives wrong embeddings on this GPU (cosine {cosine:.3f} to its source, "
-                f"and {built['mean_cosine']} is the least allowed): export it again on this device"
-            )
+        alone = [self.infer(crop[None], self.output_count) for crop in crops]
+        singly = [np.concatenate(each) for each in zip(*alone, strict=True)]
+        for outputs in (singly, self.infer(crops, self.output_count)):
+            for name, found in digests(self.info, outputs).items():
+                cosine = float((found * built[name]).sum(1).mean())
+                least = built["mean_cosine" if name == "reference_vectors" else "digest_cosine"]
+                if cosine < least:
+                    what = name.removeprefix("reference_").replace("vectors", "embeddings")
+                    raise ModelError(
+                        f"{self.path} gives wrong {what} on this GPU (cosine {cosine:.3f} to its source, "
+                        f"and {least} is the least allowed): export it again on this device"
+                    )
 
-    def _run(self, crops: Pixels) -> Floats:
-        count = len(crops)
+    def _run(self, batch: NDArray[Any], outputs: int) -> list[Floats]:
+        count = len(batch)
         self._gpu.activate()
-        self._crops[:count] = crops
-        self._gpu.upload(self._crops[:count], self._crops_address)
-        if not (self._context.set_input_shape(INPUT, crops.shape) and self._context.execute_async_v3(self._gpu.stream)):
+        staging, input_address = self._input
+        staging[:count] = batch
+        self._gpu.upload(staging[:count], input_address)
+        if not (self._context.set_input_shape(INPUT, batch.shape) and self._context.execute_async_v3(self._gpu.stream)):
             raise ModelError(f"TensorRT failed to run {self.path}: {self._last_error()}")
-        self._gpu.download(self._vectors[:count], self._vectors_address)
-        return self._vectors[:count]
+        for host, address in self._outputs[:outputs]:
+            self._gpu.download(host[:count], address)
+        return [host[:count].copy() for host, _ in self._outputs[:outputs]]
