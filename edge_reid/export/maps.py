@@ -2,7 +2,7 @@
 
 import numpy as np
 import onnx
-from onnx import ModelProto, NodeProto
+from onnx import ModelProto
 
 from edge_reid.core.graph_io import MAPS
 from edge_reid.export.graph import Editor
@@ -12,8 +12,10 @@ def with_maps(model: ModelProto, input_size: tuple[int, int]) -> ModelProto:
     if any(output.name == MAPS for output in model.graph.output):
         return model
     editor = Editor(model)
-    if stage5 := _first_reader(model, "backbone.stage5."):
-        editor.add("Transpose", [stage5.input[0]], MAPS, perm=[0, 2, 3, 1])
+    convolutions = (node for node in model.graph.node if node.op_type == "Conv")
+    stage5 = [node for node in convolutions if node.input[1].startswith("backbone.stage5.")]
+    if stage5:
+        editor.add("Transpose", [stage5[0].input[0]], MAPS, perm=[0, 2, 3, 1])
     else:
         _add_patch_tokens(editor, input_size)
     sides = ["batch", "rows", "columns", "channels"]
@@ -21,15 +23,9 @@ def with_maps(model: ModelProto, input_size: tuple[int, int]) -> ModelProto:
     return editor.finish()
 
 
-def _first_reader(model: ModelProto, weights_prefix: str) -> NodeProto | None:
-    layers = (node for node in model.graph.node if node.op_type in ("Conv", "LayerNormalization"))
-    return next((node for node in layers if node.input[1].startswith(weights_prefix)), None)
-
-
 def _add_patch_tokens(editor: Editor, input_size: tuple[int, int]) -> None:
     """A ViT's last tokens end with those of its patches, row by row."""
-    last_norm = _first_reader(editor.model, "backbone.vit.norm.")
-    assert last_norm is not None
+    last_norm = [node for node in editor.model.graph.node if node.op_type == "LayerNormalization"][-1]
     patch_size = editor.read(editor.layers[0].node.input[1]).shape[2:]
     rows, columns = (side // patch for side, patch in zip(input_size, patch_size, strict=True))
     bounds = {"starts": -rows * columns, "ends": np.iinfo(np.int32).max, "axes": 1}
