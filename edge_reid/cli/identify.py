@@ -35,4 +35,5 @@ def command(
     for reason, count in report.reasons.most_common():
         note(f"  {count} uncertain because {reason}")
     note_not_read(report.not_read)
-    finish(report.counts["error"], report.counts.total() - report.counts["error"])
+    failed = report.counts["error"] + len(report.unreadable)
+    finish(failed, handled=report.counts.total() - report.counts["error"])

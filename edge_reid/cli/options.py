@@ -8,8 +8,8 @@ from typer import Argument, Option
 _MODEL = "A model file, or a training run's folder. The default is the built-in model."
 
 GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
-Photos = Annotated[Path, Argument(help="A folder, a CSV manifest, a Camtrap DP package or one photo.")]
-NamedPhotos = Annotated[Path, Argument(help="A folder with a folder for each individual, or a CSV manifest.")]
+Photos = Annotated[Path, Argument(help="A folder, a manifest, a Camtrap DP package or one photo.")]
+NamedPhotos = Annotated[Path, Argument(help="A folder with a folder for each individual, or a manifest.")]
 ModelArgument = Annotated[Path | None, Argument(help=_MODEL)]
 Model = Annotated[Path | None, Option(help=_MODEL)]
 Backend = Annotated[str, Option(help="auto, onnxruntime, openvino, tensorrt or torch.")]

@@ -50,6 +50,10 @@ class Box:
 WHOLE = Box(0, 0, 1, 1)
 
 
+class StoredBox(Box):
+    """Fractions of the picture as the file stores it, before its EXIF orientation is applied."""
+
+
 @dataclass(frozen=True)
 class PixelBox:
     """Left, top, width and height in pixels of the upright picture, as manifests give them."""
@@ -85,6 +89,8 @@ def as_box(region: Region, height: int, width: int, orientation: int = 1) -> Box
     """A region as fractions of an upright picture of this size. For a turned box, it is the upright box round it."""
     if region is None:
         return WHOLE
+    if isinstance(region, StoredBox):
+        return Box(*(round(value, 9) for value in _made_upright(region, 1, 1, orientation)))
     if isinstance(region, Box):
         return region
     if isinstance(region, BadBox):
@@ -106,7 +112,7 @@ def as_box(region: Region, height: int, width: int, orientation: int = 1) -> Box
     return Box(left / width, top / height, (right - left) / width, (bottom - top) / height)
 
 
-def _made_upright(box: PixelBox, height: int, width: int, orientation: int) -> tuple[float, float, float, float]:
+def _made_upright(box: Box | PixelBox, height: int, width: int, orientation: int) -> tuple[float, float, float, float]:
     """Each EXIF orientation is a swap of the axes, or none, and then up to two flips."""
     x, y, w, h = (box.y, box.x, box.h, box.w) if orientation in (5, 6, 7, 8) else (box.x, box.y, box.w, box.h)
     if orientation in (2, 3, 6, 7):

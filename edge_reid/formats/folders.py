@@ -1,11 +1,12 @@
 """A tree of photos, in which each top-level folder is an individual."""
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from edge_reid.core.detection import Detection
-from edge_reid.core.names import identity_from
+from edge_reid.formats.labels import name_from
 from edge_reid.formats.photo import PhotoSet
 
 PHOTO_SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .bmp".split())
@@ -14,6 +15,8 @@ _OTHER_MEDIA_SUFFIXES = frozenset(
     ".arw .cr2 .cr3 .dng .nef .orf .pef .raf .raw .rw2 .srw .avif .gif .heic .heif .jxl".split()
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"})
+# Cameras name their folders like 100RECNX and 101_BTCF.
+_CAMERA_FOLDER = re.compile(r"1\d\d(?=.*[A-Z])[A-Z\d_]{5}")
 
 OnError = Callable[[Path, OSError], object]
 
@@ -30,10 +33,17 @@ def read_folder(root: Path) -> PhotoSet:
         suffix = path.suffix.lower()
         if suffix in PHOTO_SUFFIXES:
             top, *below = path.relative_to(root).parts
-            found.photos.append(Detection(path, identity_from(top) if below else None, camera=str(path.parent)))
+            found.photos.append(Detection(path, name_from(top) if below else None, camera=str(path.parent)))
         elif suffix in _OTHER_MEDIA_SUFFIXES:
             found.not_read.append(path)
     return found
+
+
+def is_camera_card(found: PhotoSet) -> bool:
+    """Whether the folders that would be read as names are those that a camera makes."""
+    named = [photo.path.relative_to(found.root).parts for photo in found.photos if photo.identity]
+    in_dcim = any("DCIM" in map(str.upper, parts) for parts in named)
+    return in_dcim or found.root.resolve().name.upper() == "DCIM" or all(_CAMERA_FOLDER.fullmatch(p[0]) for p in named)
 
 
 def photo_paths(root: Path, on_error: OnError = lambda folder, error: None) -> Iterator[Path]:
@@ -48,10 +58,20 @@ def list_files(root: Path, on_error: OnError) -> Iterator[Path]:
     return _walk(root, frozenset(), on_error)
 
 
+def is_passed_over(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def leads_back(folder: Path, above: Iterable[Path]) -> bool:
+    """Whether a folder is a link back up the tree. `above` are its ancestors, resolved."""
+    real = folder.resolve()
+    return any(ancestor.is_relative_to(real) for ancestor in above)
+
+
 def _walk(folder: Path, above: frozenset[Path], on_error: OnError) -> Iterator[Path]:
     try:
         real = folder.resolve()
-        if any(ancestor.is_relative_to(real) for ancestor in above):  # a link back up the tree
+        if leads_back(real, above):
             return
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
@@ -59,7 +79,7 @@ def _walk(folder: Path, above: frozenset[Path], on_error: OnError) -> Iterator[P
         on_error(folder, error)
         return
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+        if is_passed_over(entry.name):
             continue
         path = folder / entry.name
         try:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from edge_reid.core.detection import Detection
-from edge_reid.media import Region
+from edge_reid.core.box import BadBox, Region
+from edge_reid.core.detection import Content, Detection
+
+_MOST_TELLING_FIRST: tuple[Content, ...] = ("animal", "human", "vehicle", "blank")
 
 
 @dataclass
@@ -14,23 +16,60 @@ class Frame:
     path: Path
     camera: str | None
     animals: list[Detection] = field(default_factory=list)
-    """One for each box. None at all means that the frame is empty."""
+    """One for each box. None at all means that the frame has no animal."""
     time: datetime | None = None
     failure: str | None = None
-    aspect: float | None = None
-    """Width over height as the detector saw the picture, where it says."""
+    content: Content | None = None
+    """What a detector or a package said is there."""
+    detected_size: tuple[int, int] | None = None
+    """The picture's height and width, where a detections file states them."""
+    detected_time: datetime | None = None
+    """The picture's EXIF time, where a detections file states it."""
+
+    @property
+    def needs_boxes(self) -> bool:
+        """False where the user has given a box, or has said that no animal is there. That holds over any detector."""
+        return bool(self.animals) and all(animal.region is None for animal in self.animals)
+
+    def with_detections(self, found: Iterable[Detection]) -> "Frame":
+        """The frame with what a detector found, if it needs boxes. What was said of one of several animals is lost."""
+        if not self.needs_boxes:
+            unplaced = BadBox("the row has no box, while another row of this photo has one: give each animal its box")
+            return replace(self, animals=[replace(each, region=each.region or unplaced) for each in self.animals])
+        found = list(found)
+        known = self.animals[0] if len(self.animals) == 1 else Detection(self.path, camera=self.camera, time=self.time)
+        animals = [
+            replace(
+                known,
+                region=each.region,
+                content="animal",
+                confidence=each.confidence,
+                classified_as=each.classified_as or known.classified_as,
+            )
+            for each in found
+            if each.may_be_animal
+        ]
+        content = "animal" if animals else main_content(each.content for each in found) or "blank"
+        return replace(self, animals=animals, content=content)
 
     def with_regions(self, regions: Iterable[Region]) -> "Frame":
-        """A detector's boxes in place of the frame's own. What was stated of one of several animals is lost."""
-        known = self.animals[0] if len(self.animals) == 1 else Detection(self.path, camera=self.camera)
-        return replace(self, animals=[replace(known, region=region) for region in regions])
+        return self.with_detections(Detection(region=region) for region in regions)
+
+
+def main_content(contents: Iterable[Content | None]) -> Content | None:
+    """One word for a frame that holds several things."""
+    present = set(contents)
+    return next((content for content in _MOST_TELLING_FIRST if content in present), None)
 
 
 def to_frames(photos: Iterable[Detection]) -> list[Frame]:
     """Rows of a manifest that share a file become one frame, so that it is decoded once."""
     frames: dict[Path, Frame] = {}
     for photo in photos:
-        frame = frames.setdefault(photo.path, Frame(photo.path, photo.camera, time=photo.time))
-        if photo.may_be_animal and photo not in frame.animals:
+        frame = frames.setdefault(photo.path, Frame(photo.path, photo.camera))
+        frame.time = frame.time or photo.time
+        frame.content = main_content([frame.content, photo.content])
+        repeated = any((photo.identity, photo.region) == (other.identity, other.region) for other in frame.animals)
+        if photo.may_be_animal and not repeated:
             frame.animals.append(photo)
     return list(frames.values())

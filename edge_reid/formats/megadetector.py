@@ -1,109 +1,72 @@
-"""Boxes from MegaDetector's JSON, and from the look-alikes of PytorchWildlife and SpeciesNet."""
+"""Giving each frame the boxes that a detections file lists for it."""
 
-import json
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from edge_reid.core.box import checked
 from edge_reid.core.errors import InputError
+from edge_reid.formats.detections_file import DEFAULT_THRESHOLD as DEFAULT_THRESHOLD
+from edge_reid.formats.detections_file import Entry, read_entries
 from edge_reid.formats.frame import Frame
-from edge_reid.media import PixelBox, Region
 
-MAX_JSON_BYTES = 2_000_000_000
-DEFAULT_THRESHOLD = 0.2
+logger = logging.getLogger(__name__)
+
+_ROOTS_SHOWN = 5
 
 _Parts = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Entry:
-    file: str
-    regions: list[Region] = field(default_factory=list)
-    failure: str | None = None
-    aspect: float | None = None
-
-
 def apply_detections(frames: Sequence[Frame], root: Path, file: Path, threshold: float | None = None) -> list[Frame]:
-    """The frames with the animals that the file gives them. People and vehicles are left out."""
-    if not file.is_file():
-        raise InputError(f"the detections file {file} does not exist")
-    if file.stat().st_size > MAX_JSON_BYTES:
-        raise InputError(f"{file} is larger than {MAX_JSON_BYTES // 1_000_000} MB")
-    try:
-        entries = list(_entries(json.loads(file.read_bytes()), threshold))
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{file} is not valid JSON ({error})") from None
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{file} is not in MegaDetector's format ({type(error).__name__}: {error})") from None
+    """The frames with what the file found in them. A frame that has the user's own box keeps it."""
+    entries = read_entries(file, threshold)
     matches = _match(frames, root, entries)
-    if not any(matches):
+    if not any(matches) and any(frame.needs_boxes for frame in frames):
         example = f", which lists files such as {entries[0].file}" if entries else ""
         raise InputError(f"none of the photos in {root} is in {file}{example}")
-    return [_with_entries(frame, found) for frame, found in zip(frames, matches, strict=True)]
+    pairs = list(zip(frames, matches, strict=True))
+    roots = Counter(_other_root(frame.path, found[0].file) for frame, found in pairs if found)
+    for other, count in roots.most_common(_ROOTS_SHOWN):
+        if other:
+            logger.warning("In %s, %s was taken to stand for %s (%d of the photos)", file, *other, count)
+    return [_with_entries(frame, found) for frame, found in pairs]
 
 
-def _with_entries(frame: Frame, found: list[_Entry]) -> Frame:
-    if not found:
+def _with_entries(frame: Frame, entries: list[Entry]) -> Frame:
+    if not frame.needs_boxes:
+        return frame.with_detections([])
+    if not entries:
         return replace(frame, failure="the detections file does not list this photo")
-    if any(entry != found[0] for entry in found):
-        return replace(frame, failure=f"the detections file has {len(found)} entries that could be this photo")
-    return replace(frame.with_regions(found[0].regions), failure=found[0].failure, aspect=found[0].aspect)
+    entry = entries[0]
+    if any(other != entry for other in entries):
+        return replace(frame, failure=f"the detections file has {len(entries)} entries that could be this photo")
+    if entry.failure:
+        return replace(frame, failure=entry.failure)
+    return replace(frame.with_detections(entry.found), detected_size=entry.size, detected_time=entry.time)
 
 
-def _entries(document: dict[str, Any], threshold: float | None) -> Iterator[_Entry]:
-    least = _typical_threshold(document.get("info") or {}) if threshold is None else threshold
-    if "annotations" in document and "images" not in document:
-        animal = _animal_ids(document.get("categories") or {"0": "animal"})
-        for image in document["annotations"]:
-            found = zip(image["bbox"], image["category"], image["confidence"], strict=True)
-            corners = [box for box, category, confidence in found if str(category) in animal and confidence >= least]
-            yield _Entry(image["img_id"], [PixelBox(x, y, right - x, bottom - y) for x, y, right, bottom in corners])
-        return
-    labelled = "predictions" in document
-    animal = {"animal"} if labelled else _animal_ids(document["detection_categories"])
-    for image in document["predictions" if labelled else "images"]:
-        name, detections = image["filepath" if labelled else "file"], image.get("detections")
-        if detections is None or image.get("failure"):
-            cause = image.get("failure") or image.get("failures") or "it gives no detections"
-            yield _Entry(name, failure=f"the detector failed on this photo ({cause})")
-            continue
-        animals = [each for each in detections if str(each["label" if labelled else "category"]) in animal]
-        regions: list[Region] = [checked(*map(float, each["bbox"])) for each in animals if float(each["conf"]) >= least]
-        sized = image.get("width") and image.get("height")
-        yield _Entry(name, regions, aspect=float(image["width"]) / float(image["height"]) if sized else None)
-
-
-def _animal_ids(categories: dict[str, str] | list[str]) -> set[str]:
-    pairs = categories.items() if isinstance(categories, dict) else enumerate(categories)
-    if ids := {str(number) for number, name in pairs if name.strip().casefold() == "animal"}:
-        return ids
-    raise InputError("no detection category is named 'animal'")
-
-
-def _typical_threshold(info: dict[str, Any]) -> float:
-    if stated := (info.get("detector_metadata") or {}).get("typical_detection_threshold"):
-        return float(stated)
-    detector = str(info.get("detector")).lower()
-    if re.search(r"(md|megadetector)[_ -]?v[234]\b|md_v[234]", detector):
-        return 0.8
-    return 0.3 if "redwood" in detector else DEFAULT_THRESHOLD
+def _other_root(photo: Path, listed: str) -> tuple[str, Path] | None:
+    """The folder in the file and the folder here that it stood for, unless the file gives this photo's own path."""
+    theirs, ours = list(_parts(listed)), photo.absolute()
+    while theirs and (theirs[-1],) == _parts(ours.name):
+        theirs.pop()
+        ours = ours.parent
+    if not theirs:
+        return None
+    return ("/" if listed.startswith(("/", "\\")) else "") + "/".join(theirs), ours
 
 
 def _parts(path: object) -> _Parts:
     return tuple(part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", str(path))) if part not in ("", "."))
 
 
-def _match(frames: Sequence[Frame], root: Path, entries: list[_Entry]) -> list[list[_Entry]]:
+def _match(frames: Sequence[Frame], root: Path, entries: list[Entry]) -> list[list[Entry]]:
     """For each frame, the entries that fit its path best. The detector may have run on another machine."""
-    by_path: dict[_Parts, list[_Entry]] = defaultdict(list)
-    by_ending: dict[_Parts, list[_Entry]] = defaultdict(list)
+    by_path: dict[_Parts, list[Entry]] = defaultdict(list)
+    by_ending: dict[_Parts, list[Entry]] = defaultdict(list)
     for entry in entries:
         parts = _parts(entry.file)
         by_path[parts].append(entry)
@@ -113,7 +76,7 @@ def _match(frames: Sequence[Frame], root: Path, entries: list[_Entry]) -> list[l
     exact = set(below)
     endings = Counter(parts[start:] for parts in below for start in range(len(parts)))
 
-    def fitting(frame: Frame, relative: _Parts) -> list[_Entry]:
+    def fitting(frame: Frame, relative: _Parts) -> list[Entry]:
         whole = _parts(frame.path.absolute())
         longer = (by_ending.get(whole[start:]) for start in range(len(whole) - len(relative) + 1))
         # A shorter path counts only if no other photo ends with it.

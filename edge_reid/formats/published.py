@@ -45,7 +45,7 @@ def read_atrw(labels: Path) -> PhotoSet:
             pairs = [(identity, file) for identity, file in filter(None, csv.reader(text.splitlines()))]
         else:
             pairs = [(str(each["entityid"]), f"{int(each['imgid']):06d}.jpg") for each in json.loads(text)]
-    except (ValueError, KeyError, TypeError, csv.Error):
+    except (ValueError, KeyError, TypeError, csv.Error, RecursionError):
         raise InputError(f"{labels} is not as ATRW publishes it") from None
     return PhotoSet(
         folder, [Detection(folder / file.strip(), identity.strip(), camera=str(folder)) for identity, file in pairs]

@@ -1,15 +1,21 @@
 """The PHOTOS argument of every command."""
 
+import logging
+import os
 from pathlib import Path
 
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike
-from edge_reid.formats.camtrap_read import DESCRIPTOR, read_package
-from edge_reid.formats.folders import PHOTO_SUFFIXES, read_folder
+from edge_reid.formats.camtrap_read import read_package
+from edge_reid.formats.camtrap_tables import DESCRIPTOR
+from edge_reid.formats.folders import PHOTO_SUFFIXES, is_camera_card, read_folder
 from edge_reid.formats.manifest import read_manifest
 from edge_reid.formats.photo import PhotoSet
 from edge_reid.formats.published import ATRW_LISTS, read_atrw, with_published_names
+from edge_reid.formats.table_read import TABLE_SUFFIXES
+
+logger = logging.getLogger(__name__)
 
 
 def package_descriptor(source: Path) -> Path | None:
@@ -18,14 +24,18 @@ def package_descriptor(source: Path) -> Path | None:
 
 
 def read_photos(source: PathLike, *, named: bool = False) -> PhotoSet:
-    """List a folder, a CSV manifest, a Camtrap DP package or one photo.
+    """List a folder, a manifest, a Camtrap DP package or one photo.
 
     With `named`, at least one photo must have an identity.
     """
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"give the photos as the path of one folder, manifest or photo, not as a {type(source).__name__}"
+        )
     path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
     try:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
         if descriptor := package_descriptor(path):
             found = read_package(descriptor)
         elif path.is_dir():
@@ -34,12 +44,14 @@ def read_photos(source: PathLike, *, named: bool = False) -> PhotoSet:
             found = read_atrw(path)
         elif path.suffix.lower() in PHOTO_SUFFIXES:
             found = PhotoSet(path.parent, [Detection(path, camera=str(path.parent))])
-        elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        elif path.suffix.lower() in TABLE_SUFFIXES:
             found = read_manifest(path)
         else:
-            raise InputError(f"{path} is not a folder, a photo, a CSV manifest or a {DESCRIPTOR}")
+            raise InputError(f"{path} is not a folder, a photo, a CSV or .xlsx manifest or a {DESCRIPTOR}")
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read ({error.strerror})") from None
+    for folder, cause in found.unreadable.items():
+        logger.warning("%s: %s", folder, cause)
     if not found.photos:
         others = f", only {len(found.not_read)} videos or raw files, which are not read" if found.not_read else ""
         raise InputError(f"{path} holds no photos{others}")
@@ -47,5 +59,10 @@ def read_photos(source: PathLike, *, named: bool = False) -> PhotoSet:
         raise InputError(
             f"no photo in {path} has a name: give a folder that holds one folder for each individual, "
             "or a manifest with an 'identity' column"
+        )
+    if named and path.is_dir() and not descriptor and is_camera_card(found):
+        raise InputError(
+            f"{path} is laid out like a camera's card, whose folders are not names: "
+            "give a folder that holds one folder for each individual, or a manifest"
         )
     return found

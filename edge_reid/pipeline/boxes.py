@@ -11,8 +11,12 @@ from edge_reid.inference.detector import Detector
 
 
 def load_detector(model: PathLike | None, threshold: float | None, threads: int | None) -> Detector | None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"the detection threshold must be from 0 to 1, not {threshold}")
+    _check_threshold(threshold)
+    if model is None and threshold is not None:
+        raise InputError(
+            "the threshold is the least confidence of a detector's box, and there is no detector: "
+            "give --detector or --detections, or leave --threshold out"
+        )
     return None if model is None else Detector(model, threshold, threads)
 
 
@@ -25,5 +29,13 @@ def frames_and_detector(
 ) -> tuple[list[Frame], Detector | None]:
     if detections is not None and detector is not None:
         raise InputError("give a detections file or a detector, not both")
-    finder, frames = load_detector(detector, threshold, threads), to_frames(found.photos)
-    return frames if detections is None else apply_detections(frames, found.root, Path(detections), threshold), finder
+    frames = to_frames(found.photos)
+    if detections is None:
+        return frames, load_detector(detector, threshold, threads)
+    _check_threshold(threshold)
+    return apply_detections(frames, found.root, Path(detections), threshold), None
+
+
+def _check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"the detection threshold must be from 0 to 1, not {threshold}")

@@ -1,14 +1,12 @@
 """The enroll command."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from edge_reid.core.errors import ImageError, RefusedError
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched
 from edge_reid.core.progress import track
 from edge_reid.formats import read_photos
-from edge_reid.gallery import space
 from edge_reid.pipeline.boxes import frames_and_detector
 from edge_reid.pipeline.examine import Examiner, Finding
 from edge_reid.pipeline.identifier import Identifier
@@ -41,41 +39,64 @@ def enroll(
     threads: int | None = None,
     progress: bool = False,
 ) -> Enrolled:
-    """Add named photos to a gallery, which is made if need be. One that fails is reported, and the rest go on."""
+    """Add named photos to a gallery, which is made if need be. One that fails is reported, and the rest go on.
+
+    Args:
+        gallery: The gallery file.
+        photos: A folder with a folder for each individual, a manifest or a Camtrap DP package.
+        model: A model file or a training run's folder. None is the built-in model.
+        detections: A detections file for these photos. A photo that has its own box keeps it.
+        detector: An ONNX detector to run, in place of `detections`.
+        threshold: The least confidence of a detector's box. The default suits the detector.
+        backend: auto, onnxruntime, openvino, tensorrt or torch.
+        device: cpu, cuda, gpu or npu. None is the best that the back end has.
+        threads: CPU threads. None is every core.
+        progress: Whether to show a bar on standard error.
+
+    Example:
+        report = edge_reid.enroll("reserve.db", "known/")
+        print(report.added, report.errors)
+    """
     found = read_photos(photos, named=True)
     named = [photo for photo in found.photos if photo.identity]
     report = Enrolled(unnamed=len(found.photos) - len(named), not_read=found.not_read)
-    found.photos[:] = named
-    frames, finder = frames_and_detector(found, detections, detector, threshold, threads)
-    detected = detections is not None or detector is not None
+    report.errors += (f"{folder}: {cause}" for folder, cause in found.unreadable.items())
+    frames, finder = frames_and_detector(replace(found, photos=named), detections, detector, threshold, threads)
+    boxed_by_user = {photo.path for photo in named if photo.region}
+    detecting = detections is not None or finder is not None
     with Identifier(gallery, model, backend, threads, device) as reid:
         examined = Examiner(reid.embedder, finder, to_store=True, quick=False).examine(frames)
         for batch in batched(track(examined, "Enrolling", len(frames), show=progress), _FRAMES_A_COMMIT):
-            with reid.gallery.db.writing():
-                space.check(reid.gallery, reid.embedder)
-                for each in batch:
-                    if detected and len(each.findings) > 1:
-                        cause = (
-                            f"the detector found {len(each.findings)} animals: give the named one's box in a manifest"
-                        )
-                        report.errors.append(f"{each.frame.path}: {cause}")
-                        continue
-                    for finding in each.findings:
-                        _add(reid, finding, report)
+            findings = []
+            for each in batch:
+                if detecting and each.frame.path not in boxed_by_user and len(each.findings) > 1:
+                    cause = f"the detector found {len(each.findings)} animals: give the named one's box in a manifest"
+                    findings.append(Finding(replace(each.findings[0].row, error=cause)))
+                else:
+                    findings += each.findings
+            _add(reid, findings, report)
         report.individuals = len(reid.gallery)
     return report
 
 
-def _add(reid: Identifier, finding: Finding, report: Enrolled) -> None:
-    try:
-        if finding.animal is None or finding.vector is None:
-            raise ImageError(finding.row.error or "the detector found no animal")
-        context = finding.animal.detection
-        if context.identity is None:
-            raise ImageError("the file has several names, and the detector's box could be any of them")
-        if reid.gallery.add(context.identity, finding.animal.enrollable(), finding.vector, context.species):
+def _add(reid: Identifier, findings: list[Finding], report: Enrolled) -> None:
+    named = {
+        place: (finding.animal, finding.vector)
+        for place, finding in enumerate(findings)
+        if finding.animal and finding.animal.detection.identity and finding.vector is not None
+    }
+    outcomes = dict(zip(named, reid.add_animals(list(named.values())), strict=True))
+    for place, finding in enumerate(findings):
+        outcome = outcomes[place] if place in outcomes else _why_not(finding)
+        if outcome is True:
             report.added += 1
-        else:
+        elif outcome is False:
             report.already_there += 1
-    except (ImageError, RefusedError) as error:
-        report.errors.append(f"{finding.row.path}: {error}")
+        else:
+            report.errors.append(f"{finding.row.path}: {outcome}")
+
+
+def _why_not(finding: Finding) -> str:
+    if finding.animal:
+        return "the file has several names, and the detector's box could be any of them"
+    return finding.row.error or "the detector found no animal"

@@ -37,6 +37,8 @@ class Identified:
     reasons: Counter[str] = field(default_factory=Counter)
     """Uncertain rows by reason."""
     not_read: list[Path] = field(default_factory=list)
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    """Folders that could not be listed, each with the cause."""
 
     def __iter__(self) -> Iterator[Sighting]:
         return iter(self.sightings)
@@ -71,17 +73,37 @@ def identify(
 ) -> Identified:
     """Name the animals in some photos. With a path for `out`, the same call resumes a run that was killed.
 
-    With `log`, the sightings are also kept in the gallery, for review.
+    Args:
+        gallery: The gallery file, which must exist.
+        photos: A folder, a manifest, a Camtrap DP package or one photo.
+        model: A model file or a training run's folder. None is the built-in model.
+        detections: A detections file for these photos. A photo that has its own box keeps it.
+        detector: An ONNX detector to run, in place of `detections`.
+        threshold: The least confidence of a detector's box. The default suits the detector.
+        burst_gap: The most seconds between the frames of a burst. 0 judges each frame alone.
+        format: table, jsonl, csv or camtrap-dp. The default follows the name of `out`.
+        out: A path or an open text stream for the rows. With None, they are returned.
+        deployments: A deployments.csv, for Camtrap DP from photos that are in no package.
+        timezone: The cameras' zone, such as +03:00 or Africa/Nairobi, for the same.
+        log: Whether to keep the sightings in the gallery too, for review.
+        backend: auto, onnxruntime, openvino, tensorrt or torch.
+        device: cpu, cuda, gpu or npu. None is the best that the back end has.
+        threads: CPU threads. None is every core.
+        progress: Whether to show a bar on standard error.
+
+    Example:
+        for row in edge_reid.identify("reserve.db", "card/", detections="card.json"):
+            print(row.path, row.status, row.identity)
     """
     if not burst_gap >= 0:
         raise InputError(f"the burst gap must be 0 seconds or more, not {burst_gap}")
     output = Output.choose(format, Path(out) if isinstance(out, str | os.PathLike) else None)
+    found = read_photos(photos)
     if output.file and output.file.resolve() == Path(photos).resolve():
         raise InputError(f"the results would replace {photos}: choose another --out")
-    found = read_photos(photos)
     frames, finder = frames_and_detector(found, detections, detector, threshold, threads)
     frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
-    report = Identified(not_read=found.not_read)
+    report = Identified(not_read=found.not_read, unreadable=found.unreadable)
     with Identifier(gallery, model, backend, threads, device, create=False) as reid:
 
         def bursts(done: int) -> Iterator[list[Examined]]:
@@ -93,9 +115,8 @@ def identify(
                 yield from batch
 
         if output.file:
-            state = reid.gallery.db.meta(), reid.judge().index.last_number, reid.embedder.info.precision
             settings = burst_gap, log, finder and (sha256_of(finder.path), finder.threshold)
-            journal = Journal(Path(f"{output.file}.partial"), fingerprint(frames, state, settings))
+            journal = Journal(Path(f"{output.file}.partial"), fingerprint(frames, reid.state(), settings))
             for burst in bursts(journal.frames_done):
                 journal.add(len(burst), [finding.row for finding in findings_of(burst)])
             output.write_file(report.counted(journal.rows(), log_errors=True))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from edge_reid.core.sighting import Sighting
@@ -15,7 +16,9 @@ log = logging.getLogger(__name__)
 def fingerprint(frames: Sequence[Frame], *settings: object) -> str:
     digest = hashlib.sha256(ascii(settings).encode())
     for frame in frames:
-        status = frame.path.stat() if frame.path.exists() else None
+        status = None
+        with suppress(OSError):  # such a file gets its error row later
+            status = frame.path.stat()
         digest.update(ascii((frame, status and (status.st_size, status.st_mtime_ns))).encode())
     return digest.hexdigest()
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from edge_reid import Box
+from edge_reid.core.box import StoredBox
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import InputError
 from edge_reid.formats.frame import to_frames
@@ -31,7 +32,7 @@ MIXED = [found("0", 0.9, LEFT), found("1", 0.9, RIGHT), found("0", 0.005, RIGHT)
                 "detection_categories": {"0": "animal", "1": "person"},
                 "images": [{"file": "a.jpg", "failure": None, "max_detection_conf": "", "detections": MIXED}],
             },
-            Box(*LEFT),
+            StoredBox(*LEFT),
         ),
         ({"predictions": [{"filepath": "/data/a.jpg", "detections": MIXED}]}, Box(*LEFT)),
         (
@@ -40,7 +41,7 @@ MIXED = [found("0", 0.9, LEFT), found("1", 0.9, RIGHT), found("0", 0.005, RIGHT)
                     {"img_id": "a.jpg", "bbox": [[1, 2, 31, 42]] * 2, "category": [0, 1], "confidence": [1, 1]}
                 ]
             },
-            PixelBox(1, 2, 30, 40),
+            PixelBox(1, 2, 30, 40, on_stored_pixels=True),
         ),
     ],
     ids=["timelapse", "speciesnet", "pytorch-wildlife"],

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from edge_reid import Box
 from edge_reid.core.errors import InputError
 from edge_reid.formats import read_photos
-from edge_reid.formats.table import inert, read_table, write_table
+from edge_reid.formats.table import inert, write_table
+from edge_reid.formats.table_read import read_table
 from edge_reid.media import PixelBox
 
 
@@ -74,7 +75,7 @@ def test_a_manifest_may_give_fractions(tmp_path):
     ("content", "cause"),
     [
         (b"", "no header row with a 'path'"),
-        (b"photo,identity\n1.jpg,a\n", "no header row with a 'path'"),
+        (b"snap,identity\n1.jpg,a\n", "no header row with a 'path'"),
         (b"path,identity,Identity\n1.jpg,a,b\n", "two columns named 'identity'"),
         ("path,identity\n1.jpg,Zoë\n".encode("cp1252"), "not UTF-8"),
         (b"path,identity\n1.jpg,Smith, John\n", "line 2: the row has more cells"),
@@ -95,7 +96,7 @@ def test_text_round_trips_through_a_table_and_is_no_formula(tmp_path_factory, na
     stream, file = io.StringIO(), tmp_path_factory.getbasetemp() / "round-trip.csv"
     write_table(stream, ("path", "identity"), [{"path": "1.jpg", "identity": name}])
     file.write_text(stream.getvalue(), encoding="utf-8")
-    assert read_table(file, {"path": ("path",), "identity": ("identity",)}, lambda row: row["identity"]) == [name]
+    assert read_table(file, {"path": ("path",), "identity": ("identity",)}).column("identity") == [name]
     assert inert(name)[0] not in "=+-@"
 
 

@@ -1,0 +1,45 @@
+"""Camtrap DP media records for photos that are in no package."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+from pathlib import Path
+
+from edge_reid.core.errors import ImageError, InputError
+from edge_reid.formats.camtrap_read import Media
+from edge_reid.formats.camtrap_tables import columns
+from edge_reid.formats.camtrap_write import stable_id
+from edge_reid.formats.frame import Frame
+from edge_reid.formats.table_read import parse_table
+from edge_reid.formats.table_text import read_text
+from edge_reid.formats.times import in_zone
+from edge_reid.media import Picture
+
+
+def describe_media(
+    frames: Sequence[Frame], root: Path, deployments: Path, zone: tzinfo
+) -> tuple[list[Media], dict[Path, str]]:
+    """The records, and for each photo that can have none, the cause.
+
+    A photo belongs to the deployment that its camera or one of its folders is named after, or to the only one.
+    """
+    known = parse_table(read_text(deployments), str(deployments), columns("deploymentID")).column("deploymentID")
+    media, failures = [], {}
+    for frame in frames:
+        path = frame.path
+        named = [name for name in (frame.camera, *reversed(path.absolute().parent.parts)) if name in known]
+        if not named and len(known) != 1:
+            raise InputError(f"no folder above {path} is named after a deploymentID in {deployments}")
+        if not path.is_relative_to(root) or ".." in str(path.relative_to(root)):
+            raise InputError(f"Camtrap DP cannot name {path}: a file must lie under {root}, with no '..' in its path")
+        try:
+            picture = Picture(path)
+            time = frame.time or picture.taken_at
+            if time is None:
+                raise ImageError("the photo has no DateTimeOriginal, and Camtrap DP needs a time")
+            deployment = str((named or known)[0])
+            # Every card starts again from IMG_0001, so the name alone does not tell photos apart.
+            identifier = stable_id(deployment, path.relative_to(root).as_posix(), picture.content_hash())
+            media.append(Media(identifier, deployment, in_zone(time, zone), path))
+        except ImageError as error:
+            failures[path] = str(error)
+    return media, failures
