@@ -12,14 +12,19 @@ _KEPT_PERCENT = 99
 
 
 def measure_ranges(model: ModelProto, crops: Pixels) -> Ranges:
-    tensors = quantised_tensors(layers(model))
-    extremes = []
+    """The ranges that an embedder's INT8 export needs."""
+    return measure(model, quantised_tensors(layers(model)), crops)
+
+
+def measure(model: ModelProto, tensors: dict[str, str], crops: Pixels) -> Ranges:
+    """The range of each tensor in the values of `tensors`, under its key."""
+    lows, highs = [], []  # each a list of (tensors, crops) arrays
     for values in probe(model, list(tensors.values()), crops):
         count = min(map(len, values))  # a ViT's linear layers have a row for each token
         rows = [each.reshape(count, -1) for each in values]
-        extremes.append([(each.min(1), each.max(1)) for each in rows])
-    lows, highs = np.concatenate(extremes, axis=2).swapaxes(0, 1)
-    bounds = np.stack(
-        [np.percentile(lows, 100 - _KEPT_PERCENT, axis=1), np.percentile(highs, _KEPT_PERCENT, axis=1)], 1
-    )
-    return dict(zip(tensors, bounds.astype(float).round(4).tolist(), strict=True))
+        lows.append([each.min(1) for each in rows])
+        highs.append([each.max(1) for each in rows])
+    low = np.percentile(np.hstack(lows), 100 - _KEPT_PERCENT, axis=1)
+    high = np.percentile(np.hstack(highs), _KEPT_PERCENT, axis=1)
+    bounds = np.stack([low, high], axis=1).astype(float).round(4)
+    return dict(zip(tensors, bounds.tolist(), strict=True))

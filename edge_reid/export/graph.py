@@ -1,4 +1,4 @@
-"""Reading and editing the ONNX graph of a student."""
+"""Reading and editing the ONNX graph of an embedder or of the detector."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,8 @@ from edge_reid.core.graph_io import INPUT
 from edge_reid.inference.backends.onnxruntime import open_session
 
 OPSET = 19
-_BATCH = 8
+# A probe holds every tensor of a batch at once, so a batch is this many pixels: eight crops, or two frames.
+_BATCH_PIXELS = 250_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def layers(model: ModelProto) -> list[Layer]:
         if node.op_type in ("Conv", "Gemm") and node.input[1].startswith(("backbone.", "projection.")):
             after = readers[node.output[0]]
             activation = after[0] if [reader.op_type for reader in after] == ["Clip"] else None
-            found.append(Layer(node.input[1].removesuffix(".weight"), node, activation))
+            found.append(Layer(node.input[1].removesuffix(".restored").removesuffix(".weight"), node, activation))
     return found
 
 
@@ -88,8 +89,9 @@ def probe(model: ModelProto, tensors: Sequence[str], crops: Pixels) -> Iterator[
     for name in set(tensors) - {output.name for output in model.graph.output}:
         opened.graph.output.add(name=name)
     session = open_session(opened.SerializeToString(), "the graph", integer_kernels=False)
-    for start in range(0, len(crops), _BATCH):
-        yield session.run(list(tensors), {INPUT: crops[start : start + _BATCH]})
+    batch = max(_BATCH_PIXELS // (crops.shape[1] * crops.shape[2]), 1)
+    for start in range(0, len(crops), batch):
+        yield session.run(list(tensors), {INPUT: crops[start : start + batch]})
 
 
 def run_graph(model: ModelProto, crops: Pixels) -> list[NDArray[Any]]:

@@ -18,7 +18,7 @@ Ranges = dict[str, list[float]]
 
 # Without VNNI, x86 adds two uint8 x int8 products in 16 bits, and 2 * 255 * 64 is the most that fits.
 # Depthwise kernels widen first, so they keep the full range.
-_X86_SAFE_WEIGHT = 64
+X86_SAFE_WEIGHT = 64
 _LARGEST_BIAS = 2**30
 _GELU_DIP = 0.17
 
@@ -42,35 +42,43 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
     quantised = [layer for layer in editor.layers if not _loses_gelu(layer, ranges, symmetric)]
     tensors = quantised_tensors(quantised)
     stem = editor.layers[0]
-    scales, moments = {stem.name: PIXEL_SCALE}, input_moments(model, crops)
+    scales = {stem.name: PIXEL_SCALE}  # of each layer's input
+    moments = input_moments(model, crops)
     if stem.is_of_vit:  # FDSNorm keeps the phases of its output, which rounding upsets
         quantised.remove(stem)
     elif symmetric:
-        _quantise_activation(editor, stem.node.input[0], PIXEL_SCALE, np.int8(0))
+        quantise_activation(editor, stem.node.input[0], PIXEL_SCALE, np.int8(0))
     else:
-        _feed_pixels_directly(editor, stem)
+        feed_pixels_directly(editor, stem, PIXEL_SCALE, PIXEL_CENTRE)
     for key, tensor in tensors.items():
-        low, scale = min(ranges[key][0], 0), _step(ranges[key], symmetric)
+        scale, zero_point = step_and_zero(ranges[key], symmetric)
         scales |= {layer.name: scale for layer in editor.layers if layer.node.input[0] == tensor}
-        _quantise_activation(editor, tensor, scale, np.int8(0) if symmetric else np.uint8(round(-low / scale)))
+        quantise_activation(editor, tensor, scale, zero_point)
     for layer in quantised:
         if layer.activation and not symmetric:  # quantising to a range inside ReLU6's already clips
             editor.bypass(layer.activation)
-        largest = 127 if symmetric or layer.is_depthwise else _X86_SAFE_WEIGHT
-        weight_scales = _quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
+        largest = 127 if symmetric or layer.is_depthwise else X86_SAFE_WEIGHT
+        weight_scales = quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
         if layer.node.op_type == "Gemm" and layer.has_bias and not symmetric:
             _quantise_bias(editor, layer, scales[layer.name] * weight_scales)
     return editor.finish()
 
 
-def _step(bounds: list[float], symmetric: bool) -> float:
+def step_and_zero(bounds: list[float], symmetric: bool) -> tuple[float, np.int8 | np.uint8]:
+    """The size of one level, and the level that stands for zero."""
     low, high = min(bounds[0], 0), max(bounds[1], 1e-3)
-    return max(-low, high) / 127 if symmetric else (high - low) / 255
+    if symmetric:
+        return max(-low, high) / 127, np.int8(0)
+    step = (high - low) / 255
+    return step, np.uint8(round(-low / step))
 
 
 def _loses_gelu(layer: Layer, ranges: Ranges, symmetric: bool) -> bool:
     """Most of what a GELU gives lies in its dip below zero, which a few huge values beside it would round away."""
-    return layer.name.endswith(".mlp.fc2") and _step(ranges[f"{layer.name}:input"], symmetric) > _GELU_DIP / 4
+    if not layer.name.endswith(".mlp.fc2"):
+        return False
+    step, _ = step_and_zero(ranges[f"{layer.name}:input"], symmetric)
+    return step > _GELU_DIP / 4
 
 
 def _parameters(editor: Editor, name: str, scale: object, zero_point: object) -> list[str]:
@@ -80,26 +88,28 @@ def _parameters(editor: Editor, name: str, scale: object, zero_point: object) ->
     ]
 
 
-def _feed_pixels_directly(editor: Editor, stem: Layer) -> None:
+def feed_pixels_directly(editor: Editor, stem: Layer, scale: float, centre: int) -> None:
     """The crop is already the stem's quantised input, so it is never converted to floats."""
-    parameters = _parameters(editor, "pixels", PIXEL_SCALE, np.uint8(PIXEL_CENTRE))
+    parameters = _parameters(editor, "pixels", scale, np.uint8(centre))
     # In the other order, OpenVINO transposes for real and then runs the stem in FP32.
     restored = editor.add("DequantizeLinear", [INPUT, *parameters], "pixels.restored")
     stem.node.input[0] = editor.add("Transpose", [restored], "pixels.planes", perm=[0, 3, 1, 2])
 
 
-def _quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: np.int8 | np.uint8) -> None:
+def quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: np.int8 | np.uint8) -> None:
     parameters = _parameters(editor, tensor, scale, zero_point)
     quantised = editor.add("QuantizeLinear", [tensor, *parameters], f"{tensor}.quantised")
     editor.redirect(tensor, editor.add("DequantizeLinear", [quantised, *parameters], f"{tensor}.restored"))
 
 
-def _quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> Floats:
+def quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> Floats:
     name = layer.node.input[1]
-    weights, bias = editor.read(name), editor.read(layer.node.input[2]) if layer.has_bias else np.zeros(1, np.float32)
+    weights = editor.read(name)
+    bias = editor.read(layer.node.input[2]) if layer.has_bias else np.zeros(1, np.float32)
     rows = weights.reshape(len(weights), -1)
     # A dead channel has a tiny scale, at which its bias would overflow the 32-bit accumulator.
-    scales = np.maximum(abs(rows).max(axis=1) / largest, abs(bias) / (input_scale * _LARGEST_BIAS) + 1e-10)
+    least_scales = abs(bias) / (input_scale * _LARGEST_BIAS) + 1e-10
+    scales = np.maximum(abs(rows).max(axis=1) / largest, least_scales)
     levels = round_weights(rows / scales[:, None], moments, largest).reshape(weights.shape)
     parameters = _parameters(editor, name, scales, np.zeros(len(scales), np.int8))
     stored = editor.constant(f"{name}.quantised", levels)
