@@ -5,11 +5,16 @@ import onnx
 from onnx import ModelProto, TensorProto
 
 from edge_reid.core.arrays import Floats
-from edge_reid.core.graph_io import DETECTIONS, INPUT
+from edge_reid.core.graph_io import DETECTIONS, INPUT, SILU_GATE, SILU_SUM
 from edge_reid.export.graph import Editor
 
 STRIDES = (8, 16, 32)
 _BATCHNORM_EPSILON = 1e-3
+
+
+def _exported_name(module: str) -> str:
+    """Export takes what is named as the backbone's to a lower precision."""
+    return "backbone." + module.replace("backbone.", "")
 
 
 class Yolox:
@@ -83,7 +88,9 @@ class Yolox:
     def predict(self, features: str, *names: str) -> str:
         """Several 1 x 1 convolutions as one, which export leaves in floats, flattened to (batch, values, cells)."""
         name = names[0]
-        kernel, bias = (np.concatenate([self.weights[f"{each}.{kind}"] for each in names]) for kind in ("weight", "bias"))
+        kernel, bias = (
+            np.concatenate([self.weights[f"{each}.{kind}"] for each in names]) for kind in ("weight", "bias")
+        )
         inputs = [features, self.constant(f"{name}.weight", kernel), self.constant(f"{name}.bias", bias)]
         grid = self.editor.add("Conv", inputs, f"{name}.grid")
         return self.editor.add("Reshape", [grid, self.constant(f"{name}.shape", [0, len(bias), -1], np.int64)], name)
@@ -100,7 +107,7 @@ class Yolox:
         deep = self.conv(f"{name}.conv1", features)
         for block in (f"{name}.m.{index}" for index in range(depth)):
             change = self.conv(f"{block}.conv2", self.conv(f"{block}.conv1", deep))
-            deep = self.editor.add("Add", [deep, change], block) if shortcut else change
+            deep = self.editor.add("Add", [deep, change], _exported_name(block)) if shortcut else change
         return self.conv(f"{name}.conv3", self.join(deep, self.conv(f"{name}.conv2", features)))
 
     def pooling(self, name: str, features: str) -> str:
@@ -130,12 +137,11 @@ class Yolox:
         return self.weights[f"{name}.conv.weight"] * scale[:, None, None, None], shift - mean * scale
 
     def conv_and_silu(self, name: str, features: str, kernel: Floats, bias: Floats, stride: int) -> str:
-        # Export takes the layers whose names start so to a lower precision.
-        name, side = f"backbone.{name.replace('backbone.', '')}", kernel.shape[-1]
+        name, side = _exported_name(name), kernel.shape[-1]
         inputs = [features, self.constant(f"{name}.weight", kernel), self.constant(f"{name}.bias", bias)]
         shape = {"kernel_shape": [side] * 2, "strides": [stride] * 2, "pads": [(side - 1) // 2] * 4}
-        summed = self.editor.add("Conv", inputs, f"{name}.sum", **shape)
-        return self.editor.add("Mul", [summed, self.editor.add("Sigmoid", [summed], f"{name}.gate")], name)
+        summed = self.editor.add("Conv", inputs, name + SILU_SUM, **shape)
+        return self.editor.add("Mul", [summed, self.editor.add("Sigmoid", [summed], name + SILU_GATE)], name)
 
     def constant(self, name: str, values: object, dtype: type = np.float32) -> str:
         return self.editor.constant(name, np.array(values, dtype))

@@ -1,4 +1,4 @@
-"""The built-in model. docs/model-card.md describes it."""
+"""The built-in model and detector. docs/model-card.md and docs/detector-card.md describe them."""
 
 from pathlib import Path
 
@@ -10,3 +10,9 @@ INT8 = Path(__file__).with_name("model.int8.onnx")
 
 MASTER = Path(__file__).with_name("master.onnx")
 """The float model, from which every target exports and training can start."""
+
+DETECTOR_NAME = "builtin-detector"
+"""What users type to export the detector."""
+
+DETECTOR = Path(__file__).with_name("detector.int8.onnx")
+"""The detector, which is also the source of its other exports."""

@@ -31,26 +31,6 @@ def command(
         say("No GPU here can run the engine, so it will check itself when loaded. Its ONNX graph passed:")
     kind = "generated crops (--samples checks on your photos)" if checks[0].generated else "crops of your photos"
     say(f"Compared with its source on {checks[0].crops} {kind}, half of them degraded.")
-    print_table(
-        (
-            "back end",
-            "mean cosine",
-            "least cosine",
-            "feature maps",
-            "same neighbour",
-            "same experts",
-            "mAP before, after",
-        ),
-        (
-            (
-                each.backend,
-                f"{each.mean_cosine:.5f}",
-                f"{each.least_cosine:.5f}",
-                f"{each.feature_cosine:.5f}",
-                f"{each.neighbour_agreement:.1%}",
-                "-" if each.routing_agreement is None else f"{each.routing_agreement:.1%}",
-                "-" if each.source_map is None else f"{each.source_map:.1f}, {each.exported_map:.1f}",
-            )
-            for each in checks
-        ),
-    )
+    figures = [check.figures() for check in checks]
+    rows = [(label, *(each[label] for each in figures)) for label in figures[0]]
+    print_table(("", *(check.backend for check in checks)), rows)

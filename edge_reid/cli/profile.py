@@ -16,10 +16,11 @@ def command(
     batch: Annotated[int, Option(help="Crops in each timed call.")] = 1,
     runs: Annotated[int, Option(help="Timed calls.")] = 200,
     frame: Annotated[Path | None, Option(help="One of your frames, in place of a drawn 3-megapixel one.")] = None,
+    detector: Annotated[Path | None, Option(help="A detector to time, in place of the built-in one.")] = None,
     plot: Annotated[Path | None, Option(help="Also write a plot: .png, .svg or .pdf.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Count a model's operations, and time it on this machine."""
+    """Count the operations of a model and the detector, and time them on this machine."""
     arguments = {name: value for name, value in locals().items() if name not in ("plot", "json")}
     from edge_reid.report.profile_plot import check_plot_path, plot_profile
 
@@ -36,6 +37,7 @@ def command(
     counts = {part: list(cost.values()) for part, cost in report.costs.items()}
     if counts:
         counts["all"] = [sum(column) for column in zip(*counts.values(), strict=True)]
+        counts |= {part: list(cost.values()) for part, cost in report.detector_costs.items()}
         print()
         print_table(
             ("", "parameters", "MACs", "FLOPs"), ((part, *(f"{n:,}" for n in row)) for part, row in counts.items())
@@ -55,7 +57,7 @@ def command(
         for label, field, digits in lines
     ]
     rows += [
-        (f"a frame's {step}, ms", *(f"{each.frame_ms[step]:.2f}" for each in timings)) for step in timings[0].frame_ms
+        (f"a frame's {step}, ms", *(f"{each.steps_ms[step]:.2f}" for each in timings)) for step in timings[0].steps_ms
     ]
     print()
     print_table(("", *(f"{each.backend} ({each.device})" for each in timings)), rows)

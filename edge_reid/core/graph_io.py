@@ -15,3 +15,9 @@ DETECTIONS = "detections"
 PIXEL_CENTRE = 128
 PIXEL_SCALE = 1 / 64
 """An embedder's first layer sees (pixel - PIXEL_CENTRE) * PIXEL_SCALE, which both uint8 and int8 hold exactly."""
+
+SILU_SUM, SILU_GATE = ".sum", ".gate"
+"""How the names end of the two tensors that a detector's SiLU multiplies."""
+
+RESTORED = ".restored"
+"""Added to a tensor's name once it has been rounded to INT8 and back."""

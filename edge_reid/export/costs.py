@@ -11,7 +11,6 @@ from edge_reid.export.graph import Editor
 
 PARTS = ("backbone", "statistics", "router", "experts", "head")
 _PREFIXES = dict(zip(("backbone.", "statistics.", "router.", "experts.", "projection."), PARTS, strict=True))
-_PREFIXES["head."] = "head"  # the detector's
 _REDUCTIONS = ("ReduceMean", "ReduceMin", "ReduceMax", "ReduceSum", "TopK")
 _ELEMENTWISE = ("Add", "Sub", "Mul", "Div", "Abs", "Sqrt", "Log", "Relu", "Clip", "Less", "Where", "Softmax")
 

@@ -7,6 +7,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto
 
 from edge_reid.core.arrays import Pixels
+from edge_reid.core.graph_io import INPUT, SILU_GATE, SILU_SUM
 from edge_reid.export.calibration import measure
 from edge_reid.export.graph import Editor, consumers
 from edge_reid.export.int8 import (
@@ -23,20 +24,23 @@ from edge_reid.export.rounding import input_moments
 _MOVES = ("Concat", "MaxPool", "Resize")
 # Below this a SiLU gives under 0.015 in size, which is less than a step of its output.
 _SILU_FLOOR = -6.0
-_SUM_SUFFIX = ".sum"
+# A SiLU has no ceiling, and a few huge values would coarsen the steps for all. Of 0, 1e-5, 1e-4 and 1e-3, this kept
+# confidences nearest to FP32's on camera-trap frames.
+_CLIPPED_SHARE = 1e-4
+_GATE_RANGE = [0, 255 / 256]
 
 
 def _activations(model: ModelProto) -> list[NodeProto]:
-    """The nodes whose outputs are rounded: all of the backbone's but the SiLUs' gates."""
+    """The nodes whose outputs' ranges are measured: all of the backbone's but the SiLUs' gates."""
     kinds = ("Conv", "Mul", "Add", *_MOVES)
     return [node for node in model.graph.node if node.op_type in kinds and node.output[0].startswith("backbone.")]
 
 
 def measure_detector_ranges(model: ModelProto, frames: Pixels) -> Ranges:
     nodes = _activations(model)
-    ranges = measure(model, {node.output[0]: node.output[0] for node in nodes}, frames)
+    ranges = measure(model, {node.output[0]: node.output[0] for node in nodes}, frames, _CLIPPED_SHARE)
     for name in ranges:
-        if name.endswith(_SUM_SUFFIX):
+        if name.endswith(SILU_SUM):
             ranges[name] = [max(ranges[name][0], _SILU_FLOOR), ranges[name][1]]
     for node in nodes:
         if node.op_type in _MOVES:
@@ -68,9 +72,14 @@ def with_rounded_activations(model: ModelProto, ranges: Ranges, *, symmetric: bo
     if not symmetric:
         feed_pixels_directly(editor, editor.layers[0], scale=1.0, centre=0)
     for tensor, bounds in ranges.items():
-        # TensorRT fuses a SiLU with its convolution. ONNX Runtime needs the sum rounded, or it convolves in floats.
-        if not (symmetric and tensor.endswith(_SUM_SUFFIX)):
-            quantise_activation(editor, tensor, *step_and_zero(bounds, symmetric))
+        is_sum = tensor.endswith(SILU_SUM)
+        # TensorRT fuses a SiLU with its convolution. ONNX Runtime keeps to integers only if each step is rounded.
+        if is_sum and symmetric:
+            continue
+        quantise_activation(editor, tensor, *step_and_zero(bounds, symmetric))
+        if is_sum:
+            gate = tensor.removesuffix(SILU_SUM) + SILU_GATE
+            quantise_activation(editor, gate, *step_and_zero(_GATE_RANGE, symmetric))
     return editor.finish()
 
 
@@ -80,7 +89,7 @@ def without_rounded_activations(model: ModelProto) -> ModelProto:
         if node.op_type == "QuantizeLinear":
             (restore,) = readers[node.output[0]]
             editor.redirect(restore.output[0], node.input[0])
-    floats = editor.add("Cast", [model.graph.input[0].name], "pixels", to=TensorProto.FLOAT)
+    floats = editor.add("Cast", [INPUT], "pixels", to=TensorProto.FLOAT)
     editor.layers[0].node.input[0] = editor.add("Transpose", [floats], "planes", perm=[0, 3, 1, 2])
     return editor.finish()
 

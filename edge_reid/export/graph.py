@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, helper, numpy_helper
 
 from edge_reid.core.arrays import Pixels
-from edge_reid.core.graph_io import INPUT
+from edge_reid.core.graph_io import INPUT, RESTORED
 from edge_reid.inference.backends.onnxruntime import open_session
 
 OPSET = 19
@@ -78,7 +78,7 @@ def layers(model: ModelProto) -> list[Layer]:
         if node.op_type in ("Conv", "Gemm") and node.input[1].startswith(("backbone.", "projection.")):
             after = readers[node.output[0]]
             activation = after[0] if [reader.op_type for reader in after] == ["Clip"] else None
-            found.append(Layer(node.input[1].removesuffix(".restored").removesuffix(".weight"), node, activation))
+            found.append(Layer(node.input[1].removesuffix(RESTORED).removesuffix(".weight"), node, activation))
     return found
 
 

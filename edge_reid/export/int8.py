@@ -9,7 +9,7 @@ from onnx import ModelProto
 
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.errors import ExportError
-from edge_reid.core.graph_io import INPUT, PIXEL_CENTRE, PIXEL_SCALE
+from edge_reid.core.graph_io import INPUT, PIXEL_CENTRE, PIXEL_SCALE, RESTORED
 from edge_reid.export.graph import Editor, Layer
 from edge_reid.export.rounding import input_moments, round_weights
 
@@ -99,7 +99,7 @@ def feed_pixels_directly(editor: Editor, stem: Layer, scale: float, centre: int)
 def quantise_activation(editor: Editor, tensor: str, scale: float, zero_point: np.int8 | np.uint8) -> None:
     parameters = _parameters(editor, tensor, scale, zero_point)
     quantised = editor.add("QuantizeLinear", [tensor, *parameters], f"{tensor}.quantised")
-    editor.redirect(tensor, editor.add("DequantizeLinear", [quantised, *parameters], f"{tensor}.restored"))
+    editor.redirect(tensor, editor.add("DequantizeLinear", [quantised, *parameters], tensor + RESTORED))
 
 
 def quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: float, moments: Floats) -> Floats:
@@ -113,7 +113,7 @@ def quantise_weights(editor: Editor, layer: Layer, largest: int, input_scale: fl
     levels = round_weights(rows / scales[:, None], moments, largest).reshape(weights.shape)
     parameters = _parameters(editor, name, scales, np.zeros(len(scales), np.int8))
     stored = editor.constant(f"{name}.quantised", levels)
-    layer.node.input[1] = editor.add("DequantizeLinear", [stored, *parameters], name + ".restored", axis=0)
+    layer.node.input[1] = editor.add("DequantizeLinear", [stored, *parameters], name + RESTORED, axis=0)
     return np.asarray(scales, np.float32)
 
 
@@ -122,4 +122,4 @@ def _quantise_bias(editor: Editor, layer: Layer, scales: Floats) -> None:
     name = layer.node.input[2]
     stored = editor.constant(f"{name}.quantised", np.round(editor.read(name) / scales).astype(np.int32))
     parameters = _parameters(editor, name, scales, np.zeros(len(scales), np.int32))
-    layer.node.input[2] = editor.add("DequantizeLinear", [stored, *parameters], f"{name}.restored", axis=0)
+    layer.node.input[2] = editor.add("DequantizeLinear", [stored, *parameters], name + RESTORED, axis=0)

@@ -9,7 +9,7 @@ from edge_reid import builtin
 from edge_reid.core.errors import ExportError
 from edge_reid.core.files import PathLike, staged
 from edge_reid.core.model_info import ModelInfo
-from edge_reid.export import tensorrt
+from edge_reid.export import detector_int8, tensorrt
 from edge_reid.export.calibration import measure_ranges
 from edge_reid.export.costs import count_costs
 from edge_reid.export.fp16 import to_fp16
@@ -17,11 +17,14 @@ from edge_reid.export.graph import Editor
 from edge_reid.export.int8 import to_int8
 from edge_reid.export.openvino import write_openvino
 from edge_reid.export.options import SUFFIXES, Options, choose_options
-from edge_reid.export.samples import load_samples, rounding_crops
-from edge_reid.export.source import load_source, with_info
+from edge_reid.export.samples import Samples, load_samples, rounding_crops
+from edge_reid.export.source import Source, load_source, with_info
 from edge_reid.export.verify import StandIn, Verification, verify
-from edge_reid.inference.backends import installed_backends, is_builtin, model_path
+from edge_reid.export.verify_detector import DetectorVerification, verify_detector
+from edge_reid.inference.backends import installed_backends, model_path
 from edge_reid.inference.backends.tensorrt import metadata_path
+
+_BUILTIN_NAMES = {builtin.MASTER: builtin.NAME, builtin.DETECTOR: builtin.DETECTOR_NAME}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Exported:
     precision: str
     verified: bool
     """False for an engine that was built where it could not run. It then checks itself when it is loaded."""
-    verifications: list[Verification]
+    verifications: list[Verification] | list[DetectorVerification]
     """One for each back end that ran the file or, for such an engine, its ONNX graph."""
 
     def __fspath__(self) -> str:
@@ -49,15 +52,28 @@ def export(
     max_batch: int | None = None,
     threads: int | None = None,
 ) -> Exported:
-    """Write a checkpoint or an FP32 ONNX model for a target, or raise `ExportError` and leave no file."""
+    """Write a model for a runtime and check it against its source, or raise `ExportError` and leave no file.
+
+    Args:
+        model: A checkpoint, a run's folder, an FP32 .onnx file, or "builtin-detector". None is the built-in model.
+        target: onnx (the default), openvino or trt.
+        precision: fp32 (the default), fp16 or int8.
+        samples: Photos to verify on, and to recalibrate INT8 on. Without them, drawn crops are used to verify.
+        out: A file or a folder. The default is beside the model, or the current folder for a built-in one.
+        config: A device profile, a TOML file. The other arguments override it.
+        max_batch: The largest batch of a TensorRT engine. The default is 16.
+        threads: How many the verification may use. None is all.
+
+    Example:
+        >>> exported = export("runs/tigers", "onnx", "int8", samples="photos/", out="tigers.onnx")
+        >>> exported.verifications[0].mean_cosine
+    """
     options = choose_options(config, out, target=target, precision=precision, max_batch=max_batch)
     origin = model_path(model, builtin.MASTER)
-    path = _destination(Path(builtin.NAME) if is_builtin(model) else origin, out, options)
+    path = _destination(origin, out, options)
     source = load_source(origin, threads)
     crops = load_samples(samples, source.info.input_size)
-    info = replace(source.info, precision=options.precision, costs=count_costs(source.graph))
-    if samples is not None and options.precision == "int8":
-        info = replace(info, activation_ranges=measure_ranges(source.graph, crops.crops))
+    info = _describe(source, options, crops)
     graph = _convert(source.graph, info, options)
     runnable = options.target != "trt" or tensorrt.gpu_name() is not None
     with staged(metadata_path(path) if options.target == "trt" else path) as last:
@@ -71,18 +87,31 @@ def export(
             checked.write_bytes(with_info(graph, info).SerializeToString())
         able = installed_backends(checked) if runnable else [StandIn]
         backends = (each(checked, each.devices[0], threads) for each in able)
-        verifications = verify(source, backends, graph, crops)
-        for verification in verifications:
+        checks = (
+            verify_detector(source, backends, crops) if info.is_detector else verify(source, backends, graph, crops)
+        )
+        for verification in checks:
             verification.check(options.precision)
         if not runnable:
             checked.unlink()
-    return Exported(path, options.target, options.precision, runnable, verifications)
+    return Exported(path, options.target, options.precision, runnable, checks)
+
+
+def _describe(source: Source, options: Options, samples: Samples) -> ModelInfo:
+    info = replace(source.info, precision=options.precision)
+    if not info.is_detector:
+        info = replace(info, costs=count_costs(source.graph))
+    if options.precision == "int8" and not samples.generated:
+        measure = detector_int8.measure_detector_ranges if info.is_detector else measure_ranges
+        info = replace(info, activation_ranges=measure(source.graph, samples.crops))
+    return info
 
 
 def _destination(origin: Path, out: PathLike | None, options: Options) -> Path:
     suffix = SUFFIXES[options.target]
-    name = f"{origin.stem.removesuffix('.fp32')}.{options.precision}{suffix}"
-    path = origin.with_name(name) if out is None else Path(out)
+    named = Path(_BUILTIN_NAMES.get(origin, origin))
+    name = f"{named.stem.removesuffix('.fp32')}.{options.precision}{suffix}"
+    path = named.with_name(name) if out is None else Path(out)
     if path.is_dir() or not path.suffix:
         path /= name
     if path.suffix.lower() != suffix:
@@ -96,8 +125,11 @@ def _destination(origin: Path, out: PathLike | None, options: Options) -> Path:
 
 
 def _convert(graph: ModelProto, info: ModelInfo, options: Options) -> ModelProto:
+    ranges, symmetric = info.activation_ranges, options.target == "trt"
+    if options.precision == "int8" and info.is_detector:
+        return detector_int8.with_rounded_activations(graph, ranges, symmetric=symmetric)
     if options.precision == "int8":
-        return to_int8(
-            graph, info.activation_ranges, rounding_crops(info.input_size), symmetric=options.target == "trt"
-        )
+        return to_int8(graph, ranges, rounding_crops(info.input_size), symmetric=symmetric)
+    if info.is_detector:
+        graph = detector_int8.with_float_weights(graph)
     return to_fp16(graph) if options.precision == "fp16" else Editor(graph).finish()

@@ -9,10 +9,12 @@ import numpy as np
 import onnx
 from onnx import ModelProto, TensorProto
 
+from edge_reid import builtin
 from edge_reid.core import extras
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.errors import ExportError, ModelError
 from edge_reid.core.model_info import METADATA_KEY, ModelInfo
+from edge_reid.export.detector_int8 import without_rounded_activations
 from edge_reid.export.graph import Editor, run_graph, simplify
 from edge_reid.export.maps import with_maps
 from edge_reid.inference.backends import load_backend
@@ -54,6 +56,11 @@ def load_source(path: Path, threads: int | None = None) -> Source:
     if path.suffix.lower() != ".onnx":
         raise ExportError(f"{path} cannot be exported: give a .safetensors checkpoint or an FP32 .onnx file")
     model, info = read_onnx(path)
+    if info.is_detector:
+        if not any(node.op_type == "QuantizeLinear" for node in model.graph.node):
+            raise ExportError(f"{path} is itself an export of the detector: export from {builtin.DETECTOR_NAME}")
+        graph = without_rounded_activations(model)
+        return Source(graph, info, partial(run_graph, graph))
     if info.precision != "fp32":
         raise ExportError(f"{path} is {info.precision.upper()}: export from its checkpoint, or from an FP32 .onnx file")
     model = with_maps(model, info.input_size)

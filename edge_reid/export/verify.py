@@ -73,12 +73,27 @@ class Verification:
         if self.source_map is not None and self.exported_map is not None:
             if self.source_map - self.exported_map > allowed.map_loss:
                 faults.append(f"mAP fell from {self.source_map:.1f} to {self.exported_map:.1f}")
-        if faults:
-            advice = ". Recalibrate with --samples, or use fp16" if precision == "int8" else ""
-            raise ExportError(
-                f"on {self.backend}, the {precision.upper()} export does not agree with its source, "
-                f"so no file was written: {'; '.join(faults)}{advice}"
-            )
+        refuse_if_any(faults, self.backend, precision)
+
+    def figures(self) -> dict[str, str]:
+        """For people to read."""
+        return {
+            "mean cosine": f"{self.mean_cosine:.5f}",
+            "least cosine": f"{self.least_cosine:.5f}",
+            "feature maps": f"{self.feature_cosine:.5f}",
+            "same neighbour": f"{self.neighbour_agreement:.1%}",
+            "same experts": "-" if self.routing_agreement is None else f"{self.routing_agreement:.1%}",
+            "mAP before, after": "-" if self.source_map is None else f"{self.source_map:.1f}, {self.exported_map:.1f}",
+        }
+
+
+def refuse_if_any(faults: list[str], backend: str, precision: str) -> None:
+    if faults:
+        advice = ". Recalibrate with --samples, or use fp16" if precision == "int8" else ""
+        raise ExportError(
+            f"on {backend}, the {precision.upper()} export does not agree with its source, "
+            f"so no file was written: {'; '.join(faults)}{advice}"
+        )
 
 
 def verify(source: Source, exported: Iterable[Backend], converted: ModelProto, samples: Samples) -> list[Verification]:

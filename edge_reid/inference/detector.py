@@ -1,68 +1,99 @@
-"""The user's own animal detector, as an ONNX file with a YOLO-style input and output."""
+"""Finding the animals in a frame, with the built-in detector or the user's own."""
 
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_reid.core.errors import ModelError
+from edge_reid import builtin
+from edge_reid.core.arrays import Pixels
+from edge_reid.core.box import Box
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import ImageError, InputError, ModelError
 from edge_reid.core.files import PathLike
-from edge_reid.formats.megadetector import DEFAULT_THRESHOLD
-from edge_reid.inference.backends.base import gist
-from edge_reid.inference.backends.onnxruntime import open_session
-from edge_reid.media import Box, Picture, resize
+from edge_reid.inference.backends import load_backend, model_path
+from edge_reid.inference.embedder import named_error
+from edge_reid.inference.layouts import describe_detector, read_output
+from edge_reid.inference.suppression import LEAST_VOTE, distinct
+from edge_reid.media import Image, Picture, resize
 
-ANIMAL_CLASS = 0
-_DEFAULT_SIDE_PX = 640
-_PADDING = 114
-_SAME_OBJECT_IOU = 0.45
+_PADDING = 114  # the grey that YOLO detectors are trained with
 
 
 class Detector:
-    def __init__(self, model: PathLike, threshold: float | None = None, threads: int | None = None) -> None:
-        self.path = Path(model)
-        if not self.path.is_file():
-            raise ModelError(f"the detector {self.path} does not exist")
-        self.threshold = DEFAULT_THRESHOLD if threshold is None else threshold
-        self._session = open_session(self.path.read_bytes(), self.path, threads=threads)
-        self._input, *others = self._session.get_inputs()
-        shape = self._input.shape
-        if others or len(shape) != 4 or shape[1] != 3 or self._input.type != "tensor(float)":
-            raise ModelError(f"{self.path} is not a YOLO-style detector: it must take one float32 (N, 3, H, W) input")
-        self._height, self._width = (side if isinstance(side, int) else _DEFAULT_SIDE_PX for side in shape[2:])
+    """Finds animals in frames. Threads may share one.
 
-    def detect(self, picture: Picture) -> list[Box]:
-        """The animals, most confident first."""
-        scale = min(self._height / picture.size[0], self._width / picture.size[1])
-        height, width = (max(round(side * scale), 1) for side in picture.size)
-        top, left = (self._height - height) // 2, (self._width - width) // 2
-        letterbox = np.full((self._height, self._width, 3), _PADDING, np.uint8)
-        letterbox[top : top + height, left : left + width] = resize(
-            picture.crop(None, (height, width)), (height, width)
-        )
+    Args:
+        model: A detector's file. None is the built-in detector.
+        threshold: The least confidence, from 0 to 1. None is the detector's usual one.
+        backend: auto, onnxruntime, openvino or tensorrt.
+        threads: How many the back end may use. None is all.
+        device: cpu, gpu, npu or cuda. None is the back end's usual one.
+
+    Example:
+        >>> for found in Detector().detect("frame.jpg"):
+        ...     print(found.content, found.confidence, found.region)
+    """
+
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        threshold: float | None = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        device: str | None = None,
+    ) -> None:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"the detection threshold must be from 0 to 1, not {threshold}")
+        self.path = model_path(model, builtin.DETECTOR, "detector")
+        self.backend = load_backend(self.path, backend, device, threads, describe_detector)
+        self.info = self.backend.info
+        self.threshold: float = self.info.detector["threshold"] if threshold is None else threshold
+
+    def detect(self, image: Image | Picture) -> list[Detection]:
+        """What is in one frame, most confident first.
+
+        Args:
+            image: A path, encoded bytes, an RGB uint8 array, a Pillow image or a `Picture`.
+
+        Returns:
+            For each find, its `region` (a `Box`), its `confidence`, and its `content`: animal, human or vehicle.
+        """
         try:
-            output = self._session.run(None, {self._input.name: cv2.dnn.blobFromImage(letterbox, 1 / 255)})[0]
-        except Exception as error:  # its errors share no base class
-            raise ModelError(f"the detector {self.path} failed ({gist(error)})") from None
-        corners = (
-            ((self._animals(output) - (left, top, left, top)) / (width, height, width, height)).clip(0, 1).round(4)
-        )
-        return [Box(x, y, round(x2 - x, 4), round(y2 - y, 4)) for x, y, x2, y2 in corners.tolist() if x2 > x and y2 > y]
+            frame, (left, top, width, height) = self.letterbox(image)
+        except ImageError as error:
+            raise error if isinstance(image, Picture) else named_error(image, error) from None
+        corners_px, confidences, classes = self._find(frame)
+        corners = (corners_px - (left, top, left, top)) / (width, height, width, height)
+        contents = self.info.detector["contents"]
+        found = []
+        for (x, y, right, bottom), confidence, number in zip(
+            corners.clip(0, 1).round(4).tolist(), confidences.tolist(), classes.tolist(), strict=True
+        ):
+            if right > x and bottom > y and number < len(contents) and contents[number]:
+                box = Box(x, y, round(right - x, 4), round(bottom - y, 4))
+                found.append(Detection(region=box, confidence=round(confidence, 4), content=contents[number]))
+        return found
 
-    def _animals(self, output: NDArray[Any]) -> NDArray[Any]:
-        """Corners in letterboxed pixels, from an output with or without suppression in the graph."""
-        if output.ndim != 3 or max(output.shape[1:]) < 5 or not np.isfinite(output).all():
-            raise ModelError(f"{self.path} gives an output of shape {output.shape} that is not finite detections")
-        rows: NDArray[Any] = output[0].astype(float)
-        if rows.shape[1] == 6 and (rows[:, 5] % 1 == 0).all() and (rows[:, 2:4] >= rows[:, :2]).all():
-            rows = rows[(rows[:, 5] == ANIMAL_CLASS) & (rows[:, 4] >= self.threshold)]
-            return np.asarray(rows[np.argsort(-rows[:, 4]), :4])
-        rows = rows.T if 5 <= rows.shape[0] < rows.shape[1] else rows
-        if rows.shape[1] == 8:  # YOLOv5's: how likely an object is, and then MegaDetector's three classes
-            rows = np.hstack([rows[:, :4], rows[:, 4:5] * rows[:, 5:]])
-        rows = rows[(rows[:, 4:].argmax(1) == ANIMAL_CLASS) & (rows[:, 4 + ANIMAL_CLASS] >= self.threshold)]
-        starts = rows[:, :2] - rows[:, 2:4] / 2
-        boxes, scores = np.hstack([starts, rows[:, 2:4]]).tolist(), rows[:, 4 + ANIMAL_CLASS].tolist()
-        return np.hstack([starts, starts + rows[:, 2:4]])[list(cv2.dnn.NMSBoxes(boxes, scores, 0, _SAME_OBJECT_IOU))]
+    def letterbox(self, image: Image | Picture) -> tuple[Pixels, tuple[int, int, int, int]]:
+        """The picture shrunk and padded to the detector's size, and its left, top, width and height in that."""
+        picture = image if isinstance(image, Picture) else Picture(image, quick=True)
+        frame_height, frame_width = self.info.input_size
+        scale = min(frame_height / picture.size[0], frame_width / picture.size[1])
+        height, width = (max(round(side * scale), 1) for side in picture.size)
+        top, left = (frame_height - height) // 2, (frame_width - width) // 2
+        frame = np.full((frame_height, frame_width, 3), _PADDING, np.uint8)
+        frame[top : top + height, left : left + width] = resize(picture.crop(None, (height, width)), (height, width))
+        return frame, (left, top, width, height)
+
+    def _find(self, frame: Pixels) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        batch: NDArray[Any] = frame[None]
+        if self.backend.input_type != np.uint8:
+            batch = cv2.dnn.blobFromImage(frame, 1 / 255).astype(self.backend.input_type, copy=False)
+        output = self.backend.infer(batch)[0]
+        try:
+            candidates = read_output(output, self.info, min(self.threshold, LEAST_VOTE))
+        except ModelError as error:
+            raise ModelError(f"the output of the detector {self.path} cannot be read: {error}") from None
+        return distinct(candidates, self.threshold, refine=self.info.detector["refine"])

@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 
 from edge_reid.core.arrays import Floats, Pixels
-from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.errors import ImageError, InputError, ModelError
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.inference.backends import is_builtin, load_backend, model_path
@@ -45,6 +45,8 @@ class Embedder:
     ) -> None:
         self.backend = load_backend(model_path(model), backend, device, threads)
         self.info = self.backend.info
+        if self.info.is_detector:
+            raise ModelError(f"{self.backend.path} is a detector, not a model that embeds crops: give it as --detector")
         self.is_builtin = is_builtin(model)
         self.threads = threads
 

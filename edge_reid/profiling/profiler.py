@@ -11,10 +11,12 @@ from pathlib import Path
 import numpy as np
 import simplejpeg
 
+from edge_reid import builtin
 from edge_reid.core.errors import InputError, ModelError
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import usable_cores
 from edge_reid.inference.backends import installed_backends, model_path
+from edge_reid.inference.detector import Detector
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.decision import Judge
 from edge_reid.matching.index import Index
@@ -45,6 +47,13 @@ class Timing:
     peak_memory_mb: float | None
     frame_ms: dict[str, float]
     """The median time to decode a frame, crop its box, run the network and search `GALLERY_PHOTOS` photos."""
+    detector_ms: dict[str, float]
+    """To decode that frame at a low scale, and to find its animals. Empty if the back end cannot open the detector."""
+
+    @property
+    def steps_ms(self) -> dict[str, float]:
+        """Every step from a raw frame to a name, in order."""
+        return self.detector_ms | self.frame_ms
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class Profile:
     threads: int
     costs: dict[str, dict[str, int]]
     timings: list[Timing]
+    detector_costs: dict[str, dict[str, int]]
 
 
 def profile(
@@ -67,19 +77,39 @@ def profile(
     batch: int = 1,
     runs: int = 200,
     frame: PathLike | None = None,
+    detector: PathLike | None = None,
 ) -> Profile:
-    """Time a model on one back end or, by default, on each installed one that opens it on that device."""
+    """Count the operations of a model and a detector, and time them on this machine.
+
+    Args:
+        model: A model file or a run's folder. None is the built-in model.
+        backend: One back end. "auto" is each installed one that opens the model on that device.
+        device: cpu, gpu, npu or cuda. None is each back end's usual one.
+        threads: How many a back end may use. None is all.
+        batch: The crops in each timed call.
+        runs: How many calls are timed.
+        frame: One of your frames, in place of a drawn one of 3 megapixels.
+        detector: A detector's file. None is the built-in detector.
+
+    Example:
+        >>> for timing in profile(runs=50).timings:
+        ...     print(timing.backend, timing.p50_ms, timing.detector_ms["detect"])
+    """
     if not (1 <= batch <= MAX_BATCH and 1 <= runs <= MAX_RUNS):
         raise InputError(f"the batch must be from 1 to {MAX_BATCH}, and the runs from 1 to {MAX_RUNS:,}")
     path = model_path(model)
     able = [each.name for each in installed_backends(path) if device is None or device.lower() in each.devices]
     jpeg = _drawn_frame() if frame is None else Path(frame).read_bytes()
-    timings = []
+    detector_path = model_path(detector, builtin.DETECTOR, "detector")
+    detector_backends = [each.name for each in installed_backends(detector_path)]
+    timings, detector_costs = [], {}
     for name in able if backend == "auto" and able else [backend]:
         embedder = Embedder(path, name, threads, device)
-        timings.append(_time(embedder, batch, runs, jpeg))
-    info = embedder.info
-    return Profile(path.name, info.precision, info.input_size, batch, threads or usable_cores(), info.costs, timings)
+        finder = Detector(detector_path, None, name, threads, device) if name in detector_backends else None
+        detector_costs = finder.info.costs if finder else detector_costs
+        timings.append(_time(embedder, finder, batch, runs, jpeg))
+    info, cores = embedder.info, threads or usable_cores()
+    return Profile(path.name, info.precision, info.input_size, batch, cores, info.costs, timings, detector_costs)
 
 
 def _durations_ms(work: Callable[[], object], runs: int) -> list[float]:
@@ -91,7 +121,7 @@ def _durations_ms(work: Callable[[], object], runs: int) -> list[float]:
     return durations
 
 
-def _time(embedder: Embedder, batch: int, runs: int, jpeg: bytes) -> Timing:
+def _time(embedder: Embedder, detector: Detector | None, batch: int, runs: int, jpeg: bytes) -> Timing:
     size, backend = embedder.info.input_size, embedder.backend
     crops = np.resize([resize(each, size) for each in herd(4, 1)[0]], (batch, *size, 3))
     _durations_ms(lambda: backend.run(crops), _WARM_UP_RUNS)
@@ -110,7 +140,17 @@ def _time(embedder: Embedder, batch: int, runs: int, jpeg: bytes) -> Timing:
         cpu_ms,
         *_wake(embedder),
         _frame_split(embedder, jpeg),
+        _detector_split(detector, jpeg) if detector else {},
     )
+
+
+def _medians_ms(steps: dict[str, Callable[[], object]]) -> dict[str, float]:
+    return {name: float(np.median(_durations_ms(work, _FRAME_RUNS))) for name, work in steps.items()}
+
+
+def _detector_split(detector: Detector, jpeg: bytes) -> dict[str, float]:
+    shrunk, _ = detector.letterbox(jpeg)
+    return _medians_ms({"shrink": lambda: detector.letterbox(jpeg), "detect": lambda: detector.detect(shrunk)})
 
 
 def _wake(embedder: Embedder) -> tuple[float, float | None]:
@@ -145,7 +185,7 @@ def _frame_split(embedder: Embedder, jpeg: bytes) -> dict[str, float]:
         "network": lambda: embedder.backend.run(crop),
         "search": lambda: judge.decide(vector),
     }
-    return {name: float(np.median(_durations_ms(work, _FRAME_RUNS))) for name, work in steps.items()}
+    return _medians_ms(steps)
 
 
 def _drawn_frame() -> bytes:

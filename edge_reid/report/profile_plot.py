@@ -31,8 +31,8 @@ def plot_profile(profile: Profile, path: PathLike) -> None:
     latency.set(title=f"The network, batch {profile.batch}", xlabel="ms")
 
     starts = [0.0] * len(timings)
-    for step in timings[0].frame_ms:
-        widths = [each.frame_ms[step] for each in timings]
+    for step in timings[0].steps_ms:
+        widths = [each.steps_ms[step] for each in timings]
         bars = frame.barh(names, widths, 0.6, left=starts, label=step)
         starts = [start + width for start, width in zip(starts, widths, strict=True)]
     frame.bar_label(bars, [f"{total:.1f}" for total in starts], padding=3)
@@ -40,7 +40,7 @@ def plot_profile(profile: Profile, path: PathLike) -> None:
 
     latency.invert_yaxis()
     for axes in (latency, frame):
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=4, frameon=False)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=3, frameon=False)
         axes.spines[["top", "right"]].set_visible(False)
     with staged(Path(path)) as draft:
         figure.savefig(draft, dpi=120)

@@ -11,13 +11,14 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from edge_reid import Embedder
+from edge_reid import Embedder, builtin
 from edge_reid.core.errors import ModelError
 from edge_reid.export import export
 from edge_reid.export.tensorrt import gpu_name
 from edge_reid.inference.backends import nvidia
+from edge_reid.inference.detector import Detector
 from edge_reid.media import resize
-from tests.helpers import shot
+from tests.helpers import save, scene, shot
 
 trt = pytest.importorskip("tensorrt_rtx", reason="needs the trt-rtx extra")
 driver = import_module("cuda.bindings.driver")
@@ -133,6 +134,17 @@ def test_an_engine_gives_maps_and_fails_its_own_check_if_they_are_wrong(engines,
     device.network = lambda crops: (run(crops)[0], run(crops)[1].swapaxes(1, 2).copy())
     with pytest.raises(ModelError, match="wrong maps on this GPU"):
         Embedder(engines["int8"])
+
+
+def test_the_detector_builds_runs_and_checks_itself(request, tmp_path):
+    save(tmp_path / "frames/1.jpg", scene(1, 2))
+    engine = export(builtin.DETECTOR_NAME, "trt", "int8", samples=tmp_path / "frames", out=tmp_path, max_batch=4)
+    on_cpu, device = Detector(), request.getfixturevalue("device")
+    device.network = on_cpu.backend.infer
+    assert Detector(engine).detect(scene(2, 3)) == on_cpu.detect(scene(2, 3))
+    device.network = lambda frames: on_cpu.backend.infer(frames[:, ::-1])
+    with pytest.raises(ModelError, match="wrong detections on this GPU"):
+        Detector(engine)
 
 
 def test_an_engine_of_format_1_runs_without_maps(engines, device, float_embedder, tmp_path):

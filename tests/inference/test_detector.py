@@ -1,67 +1,86 @@
+"""The built-in detector."""
+
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+from importlib.util import find_spec
 
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
 
-from edge_reid import builtin, identify
-from edge_reid.core.errors import ModelError
+from edge_reid import Embedder, builtin
+from edge_reid.core.errors import ImageError, InputError, ModelError
 from edge_reid.inference.detector import Detector
+from edge_reid.inference.suppression import Candidates, distinct
 from edge_reid.media import Picture
-from tests.helpers import LEFT, RIGHT, save, scene
+from tests.helpers import LEFT, RIGHT, encode, save, scene
 
-# LEFT and RIGHT of a 640 x 480 frame, in a letterbox of 320: left, top, right, bottom, confidence, class.
-FOUND = np.array(
-    [[20, 100, 148, 196, 0.9, 0], [170, 100, 298, 196, 0.8, 0], [0, 50, 60, 99, 0.9, 1], [9, 50, 70, 99, 0.05, 0]]
-)
+needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 
 
-def raw(objectness):
-    found = np.vstack([FOUND, FOUND[0] + [2, 2, 2, 2, -0.2, 0]])
-    scores = np.eye(3)[found[:, 5].astype(int)]
-    columns = [found[:, 4:5], scores] if objectness else [found[:, 4:5] * scores]
-    rows = np.hstack([(found[:, :2] + found[:, 2:4]) / 2, found[:, 2:4] - found[:, :2], *columns])
-    return np.pad(rows, [(0, 100), (0, 0)])
+@pytest.fixture(scope="module", params=["onnxruntime", pytest.param("openvino", marks=needs_openvino)])
+def detector(request):
+    return Detector(backend=request.param)
 
 
-def detector(path, output):
-    """A graph that gives a fixed answer, but only to a letterbox padded with 114 / 255."""
-    constants = {"answer": output[None].astype(np.float32), "corner": np.array([0]), "grey": np.float32(114 / 255)}
-    steps = [
-        ("Flatten", ["images"], "flat"),
-        ("Gather", ["flat", "corner"], "pixel"),
-        ("Div", ["pixel", "grey"], "ratio"),
-        ("Round", ["ratio"], "one"),
-        ("Mul", ["answer", "one"], "output"),
-    ]
-    graph = helper.make_graph(
-        [helper.make_node(op, inputs, [out], **({"axis": 1} if op == "Gather" else {})) for op, inputs, out in steps],
-        "detector",
-        [helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, 320, 320])],
-        [helper.make_tensor_value_info("output", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
+def boxes(found):
+    return np.array(sorted(astuple(each.region) for each in found))
+
+
+def test_it_finds_two_animals_in_any_kind_of_image_and_none_in_an_empty_one(detector, tmp_path):
+    frame = scene(2, 3)
+    turned = encode(np.rot90(frame), orientation=6)
+    for image in (frame, Picture(frame), save(tmp_path / "1.jpg", frame), turned):
+        found = detector.detect(image)
+        assert np.allclose(boxes(found), [LEFT, RIGHT], atol=0.08)
+        assert all(each.content == "animal" and 0.5 < each.confidence <= 1 for each in found)
+    assert detector.detect(scene()) == detector.detect(np.zeros((9, 2000, 3), np.uint8)) == []
+
+
+@pytest.mark.parametrize("padding", [((0, 0), (100, 113)), ((200, 173), (0, 0))], ids=["wide", "tall"])
+def test_boxes_are_fractions_of_a_frame_of_any_shape(detector, padding):
+    frame = np.pad(scene(2), [*padding, (0, 0)], constant_values=110)
+    in_pixels = boxes(detector.detect(frame)) * np.tile(frame.shape[1::-1], 2)
+    assert np.allclose(in_pixels, [[40 + padding[1][0], 120 + padding[0][0], 256, 192]], atol=45)
+
+
+def test_threads_share_one(detector):
+    frames = [scene(number) for number in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(detector.detect, frames)) == [detector.detect(frame) for frame in frames]
+
+
+def test_bad_input_is_named(detector, tmp_path):
+    with pytest.raises(ImageError, match=r"cut\.jpg.*truncated"):
+        detector.detect(save(tmp_path / "cut.jpg", encode(scene(1))[:9000]))
+    with pytest.raises(InputError, match="from 0 to 1"):
+        Detector(threshold=30)
+    with pytest.raises(ModelError, match="is a detector"):
+        Embedder(builtin.DETECTOR, "onnxruntime")
+
+
+def test_no_sum_can_saturate_on_x86_without_vnni():
+    tensors = onnx.load(builtin.DETECTOR).graph.initializer
+    weights = [onnx.numpy_helper.to_array(each) for each in tensors if each.name.endswith(".weight.quantised")]
+    assert len(weights) == 68 and max(abs(each.astype(int)).max() for each in weights) <= 64
+
+
+def test_refining_averages_a_box_and_drops_echoes_but_not_a_sure_cub():
+    rows = np.array(
+        [
+            [0, 0, 100, 100, 0.9],
+            [10, 0, 110, 100, 0.1],  # votes for the first
+            [120, 0, 220, 100, 0.95],
+            [130, 60, 160, 100, 0.8],  # a cub in front of it
+            [10, 10, 40, 40, 0.4],  # a head
+            [40, 0, 180, 100, 0.35],  # a span over both
+        ]
     )
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), path)
-    return path
+    kept = distinct(Candidates(rows[:, :4], rows[:, 4], np.zeros(6, int)), 0.3, refine=True)
+    assert np.allclose(kept.corners, [rows[2, :4], [1, 0, 101, 100], rows[3, :4]])
 
 
-@pytest.mark.parametrize(
-    "output",
-    [np.pad(FOUND, [(0, 20), (0, 0)]), raw(False), raw(False).T, raw(True)],
-    ids=["suppressed", "raw", "transposed", "yolov5"],
-)
-def test_each_layout_gives_the_animals_in_frame_fractions(output, tmp_path):
-    boxes = Detector(detector(tmp_path / "d.onnx", output)).detect(Picture(scene()))
-    assert np.allclose([astuple(box) for box in boxes], [LEFT, RIGHT], atol=2e-4)
-
-
-def test_identify_with_a_detector(gallery, tmp_path):
-    photo, model = save(tmp_path / "1.jpg", scene(2, 3)), detector(tmp_path / "d.onnx", raw(False).T)
-    assert [row.identity for row in identify(gallery, photo, detector=model)] == ["drawn-2", "drawn-3"]
-    assert [row.status for row in identify(gallery, photo, detector=model, threshold=0.95)] == ["empty"]
-
-
-def test_a_model_that_is_no_detector_is_refused():
-    with pytest.raises(ModelError, match="not a YOLO-style detector"):
-        Detector(builtin.INT8)
+def test_real_frames(detector, data):
+    found = {path: bool(detector.detect(path)) for path in (data / "caltech").glob("*/*.jpg")}
+    assert sum(hit for path, hit in found.items() if path.parent.name not in ("car", "empty")) >= 14
+    assert sum(hit for path, hit in found.items() if path.parent.name == "empty") <= 3

@@ -23,13 +23,15 @@ def is_builtin(model: PathLike | None) -> bool:
     return model is None or str(model) == builtin.NAME
 
 
-def model_path(model: PathLike | None, default: Path | None = None) -> Path:
+def model_path(model: PathLike | None, default: Path | None = None, kind: str = "model") -> Path:
     """The file that a MODEL argument names. A training run's folder names its checkpoint."""
-    path = default or builtin.INT8 if model is None or is_builtin(model) else Path(model)
+    if model is None or is_builtin(model):
+        return default or builtin.INT8
+    path = builtin.DETECTOR if str(model) == builtin.DETECTOR_NAME else Path(model)
     if path.is_dir():
         path /= "model.safetensors"
     if not path.is_file():
-        raise ModelError(f"the model {path} does not exist")
+        raise ModelError(f"the {kind} {path} does not exist")
     return path
 
 

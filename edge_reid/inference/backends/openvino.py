@@ -14,6 +14,7 @@ from edge_reid import __version__
 from edge_reid.core import extras
 from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import DeviceError, ModelError
+from edge_reid.core.graph_io import RESTORED, SILU_GATE, SILU_SUM
 from edge_reid.core.parallel import MOST_WORKERS, usable_cores
 from edge_reid.inference.backends import cache
 from edge_reid.inference.backends.base import Backend, Signature, gist
@@ -37,6 +38,15 @@ def _signature(model: Any) -> Signature:
         tuple(_TYPES.get(name, name) for name in types),
         tuple(side.get_length() if side.is_static else None for side in sides),
     )
+
+
+def _unround_silus(model: Any) -> None:
+    """Our detector rounds inside each SiLU, as ONNX Runtime needs. OpenVINO would then not fuse it with its layer."""
+    tensors = {name: output for node in model.get_ops() for output in node.outputs() for name in output.get_names()}
+    for name, rounded in tensors.items():
+        if name.endswith((SILU_SUM + RESTORED, SILU_GATE + RESTORED)):
+            for reader in rounded.get_target_inputs():
+                reader.replace_source_output(tensors[name.removesuffix(RESTORED)])
 
 
 class _Lane:
@@ -148,6 +158,7 @@ class OpenVinoBackend(Backend):
         return model
 
     def _compile(self, model: Any) -> Any:
+        _unround_silus(model)
         try:
             # A fixed shape lets it choose its fastest kernels, and an NPU takes no other.
             model.reshape([1, *self.input_shape])
