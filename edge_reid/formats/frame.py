@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from edge_reid.core.box import BadBox, Region
+from edge_reid.core.box import BadBox
 from edge_reid.core.detection import Content, Detection
 
 _MOST_TELLING_FIRST: tuple[Content, ...] = ("animal", "human", "vehicle", "blank")
@@ -51,9 +51,6 @@ class Frame:
         ]
         content = "animal" if animals else main_content(each.content for each in found) or "blank"
         return replace(self, animals=animals, content=content)
-
-    def with_regions(self, regions: Iterable[Region]) -> "Frame":
-        return self.with_detections(Detection(region=region) for region in regions)
 
 
 def main_content(contents: Iterable[Content | None]) -> Content | None:

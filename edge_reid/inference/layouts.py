@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edge_reid.core.detection import Content
 from edge_reid.core.errors import ModelError
 from edge_reid.core.model_info import METADATA_KEY, ModelInfo
-from edge_reid.formats.megadetector import DEFAULT_THRESHOLD
+from edge_reid.formats.detections_file import DEFAULT_THRESHOLD
 from edge_reid.inference.backends.base import Signature, describe_ours
 from edge_reid.inference.suppression import Candidates, to_corners
 

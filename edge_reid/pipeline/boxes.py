@@ -17,7 +17,7 @@ def load_detector(model: PathLike | None, threshold: float | None, threads: int 
             "the threshold is the least confidence of a detector's box, and there is no detector: "
             "give --detector or --detections, or leave --threshold out"
         )
-    return None if model is None else Detector(model, threshold, threads)
+    return None if model is None else Detector(model, threshold, threads=threads)
 
 
 def frames_and_detector(

@@ -62,7 +62,7 @@ class Examiner:
             picture = Picture(frame.path, quick=self.quick)
             _check_frame(frame, picture)
             if self.detector:
-                frame = frame.with_regions(self.detector.detect(picture) if frame.needs_boxes else [])
+                frame = frame.with_detections(self.detector.detect(picture) if frame.needs_boxes else [])
             if not frame.animals:
                 picture.check()
         except ImageError as error:

@@ -102,7 +102,8 @@ def profile(
     jpeg = _drawn_frame() if frame is None else Path(frame).read_bytes()
     detector_path = model_path(detector, builtin.DETECTOR, "detector")
     detector_backends = [each.name for each in installed_backends(detector_path)]
-    timings, detector_costs = [], {}
+    timings = []
+    detector_costs: dict[str, dict[str, int]] = {}
     for name in able if backend == "auto" and able else [backend]:
         embedder = Embedder(path, name, threads, device)
         finder = Detector(detector_path, None, name, threads, device) if name in detector_backends else None

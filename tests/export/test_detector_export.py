@@ -30,7 +30,7 @@ def test_an_export_finds_what_the_builtin_detector_does(target, precision, frame
 def test_a_damaged_detector_is_refused(frames, tmp_path, monkeypatch):
     def damaged(graph, *settings):
         editor = Editor(graph)
-        name = f"{editor.layers[20].name}.weight.quantised"
+        name = "backbone.dark4.0.weight.quantised"
         editor.constant(name, editor.read(name)[::-1])
         return editor.finish()
 

@@ -20,7 +20,10 @@ FOUND = np.array(
 
 
 CELLS = 40 * 40 + 20 * 20 + 10 * 10
-BACKENDS = ["onnxruntime", pytest.param("openvino", marks=pytest.mark.skipif(not find_spec("openvino"), reason="needs it"))]
+BACKENDS = [
+    "onnxruntime",
+    pytest.param("openvino", marks=pytest.mark.skipif(not find_spec("openvino"), reason="needs it")),
+]
 
 
 def centred(found):
