@@ -1,7 +1,7 @@
 """Rows of results as JSON Lines, CSV and text."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 from typing import Any, TextIO
 
@@ -15,13 +15,14 @@ def write_jsonl(sightings: Iterable[Sighting], stream: TextIO) -> None:
         print(json.dumps(sighting.to_dict()), file=stream, flush=True)
 
 
-def write_csv(sightings: Iterable[Sighting], stream: TextIO) -> None:
-    def flat(row: dict[str, Any]) -> dict[str, object]:
-        return row | {
-            name: json.dumps(row[name], ensure_ascii=False) if row[name] else None for name in ("candidates", "box")
-        }
+def csv_cells(row: dict[str, Any]) -> dict[str, object]:
+    """Lists and mappings become JSON."""
+    nested = {name: value for name, value in row.items() if isinstance(value, list | Mapping)}
+    return row | {name: json.dumps(value, ensure_ascii=False) if value else None for name, value in nested.items()}
 
-    write_table(stream, ROW_FIELDS, (flat(each.to_dict()) for each in sightings))
+
+def write_csv(sightings: Iterable[Sighting], stream: TextIO) -> None:
+    write_table(stream, ROW_FIELDS, (csv_cells(each.to_dict()) for each in sightings))
 
 
 def write_text(sightings: Iterable[Sighting], stream: TextIO) -> None:

@@ -58,7 +58,7 @@ def _parse(text: str) -> date:
 
     # What the text leaves out is taken from the default, so two defaults show what it has left out.
     text = re.sub(r"(UTC|GMT)(?=[+-])", "", text)
-    one, other = (parser.parse(text, datetime(2000 + n, n, n, n), tzinfos=_known_zone) for n in (1, 2))
+    one, other = (parser.parse(text, default=datetime(2000 + n, n, n, n), tzinfos=_known_zone) for n in (1, 2))
     if one.date() != other.date():
         raise ValueError(text)
     return one if one.hour == other.hour else one.date()

@@ -1,9 +1,12 @@
 import json
 
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from edge_reid import Box
-from edge_reid.core.box import StoredBox
+from edge_reid.core.box import StoredBox, as_box
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import InputError
 from edge_reid.formats.frame import to_frames
@@ -107,3 +110,46 @@ def test_a_bad_file_names_the_cause(text, cause, tmp_path):
     (tmp_path / "d.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         apply(tmp_path, ["a.jpg"], tmp_path / "d.json")
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {
+            "detection_categories": {"1": "unidentified animal", "2": "person", "4": "Panthera tigris"},
+            "images": [{"file": "a.jpg", "detections": [found("4", 0.9, LEFT), found("2", 0.9, RIGHT)]}],
+        },
+        {
+            "det_categories": {"0": "animal", "1": "person"},
+            "clf_categories": {"0": "Panthera tigris"},
+            "annotations": [
+                {"img_id": "a.jpg", "bbox": [[1, 2, 31, 42]] * 2, "det_category": [1, 0], "det_confidence": [1, 0.9]}
+                | {"clf_category": [0], "clf_confidence": [0.8]}
+            ],
+        },
+        {
+            "predictions": [
+                {"filepath": "a.jpg", "detections": [found("0", 0.9, LEFT)], "prediction_score": 0.9}
+                | {"prediction": "1;mammalia;carnivora;felidae;panthera;tigris;tiger"}
+            ]
+        },
+    ],
+    ids=["addaxai", "pytorch-wildlife", "speciesnet"],
+)
+def test_a_classifiers_species_is_kept_apart_from_the_users(document, tmp_path):
+    (tmp_path / "d.json").write_text(json.dumps(document))
+    (frame,) = apply_detections(to_frames([Detection(tmp_path / "a.jpg")]), tmp_path, tmp_path / "d.json")
+    assert [(each.classified_as, each.species, each.confidence) for each in frame.animals] == [
+        ("Panthera tigris", None, 0.9)
+    ]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_box_on_the_stored_pixels_covers_the_same_ones_upright(orientation):
+    stored = np.zeros((60, 100), np.uint8)
+    stored[5:25, 10:40] = 255
+    image = PIL.Image.fromarray(stored)
+    image.getexif()[274] = orientation
+    upright = np.asarray(PIL.ImageOps.exif_transpose(image))
+    for region in (PixelBox(10, 5, 30, 20, on_stored_pixels=True), StoredBox(0.1, 5 / 60, 0.3, 20 / 60)):
+        assert upright[as_box(region, *upright.shape, orientation).window(*upright.shape)].sum() == upright.sum()
