@@ -43,7 +43,7 @@ def write_camtrapr(sightings: Iterable[Sighting], deployments: Sequence[Deployme
         write_table(stream, _RECORD_COLUMNS, records)
     rows = [_station(stations[name], positions[name], own) for name, own in by_station(deployments).items()]
     with open_for_text(folder / "stations.csv") as stream:
-        write_table(stream, list(max(rows, key=len)), rows)
+        write_table(stream, list(dict.fromkeys(column for row in rows for column in row)), rows)
     return report
 
 

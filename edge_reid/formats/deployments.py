@@ -148,7 +148,7 @@ def _break_columns(table: Table) -> list[tuple[str, str]]:
 def _degrees(text: str, largest: float, hemispheres: str) -> float:
     """Decimal degrees, or degrees, minutes and seconds, with a sign or a hemisphere's letter."""
     signed = text.upper().replace("\u2212", "-")
-    is_negative = signed.startswith("-") or hemispheres[1] in signed
+    is_negative = "-" in signed or hemispheres[1] in signed
     unsigned = signed.strip(f"{hemispheres}+-°º ")
     found = _SEXAGESIMAL.fullmatch(unsigned)
     parts = found.groups("0") if found else (unsigned,)

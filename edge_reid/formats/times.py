@@ -61,7 +61,8 @@ def _parse(text: str) -> date:
     one, other = (parser.parse(text, default=datetime(2000 + n, n, n, n), tzinfos=_known_zone) for n in (1, 2))
     if one.date() != other.date():
         raise ValueError(text)
-    return one if one.hour == other.hour else one.date()
+    moment: date = one if one.hour == other.hour else one.date()
+    return moment
 
 
 def _known_zone(name: str | None, offset_s: int | None) -> tzinfo | None:

@@ -117,3 +117,9 @@ def test_an_ambiguous_deployments_table_names_the_cause(text, cause, tmp_path):
     (tmp_path / "d.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_deployments(tmp_path / "d.csv")
+
+
+@pytest.mark.parametrize("latitude", ["-1.5", "1.5-", "1.5 S", "S 1°30'", "\u22121,5", "1 30 0 s"])
+def test_each_way_to_write_a_southern_latitude(latitude, tmp_path):
+    (tmp_path / "d.csv").write_text(f"site;lat;lon;start;end\na;{latitude};35;2024-05-01;2024-05-09", encoding="utf-8")
+    assert read_deployments(tmp_path / "d.csv")[0].degrees == (-1.5, 35)

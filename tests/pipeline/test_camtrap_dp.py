@@ -77,7 +77,7 @@ def test_a_second_run_replaces_our_tables_but_not_the_users_media(card):
     for _ in range(2):
         identify(**card)
     (card["out"] / "media.csv").write_text(own := "mediaID,filePath\n1,mine.jpg\n")
-    with pytest.raises(InputError, match="media.csv has been edited"):
+    with pytest.raises(InputError, match=r"media\.csv has been edited"):
         identify(**card)
     assert (card["out"] / "media.csv").read_text() == own
 
