@@ -68,7 +68,7 @@ def enrolled(data, tmp_path_factory):
     @cache
     def make(count):
         manifest, gallery = write_manifest(photos, count, folder / f"{count}.csv"), folder / f"{count}.db"
-        edge_reid.Identifier(gallery).close()
+        edge_reid.Gallery.new(gallery).close()
         edge_reid.identify(gallery, manifest, log=True)
         assert edge_reid.enroll(gallery, manifest).added > 0.95 * count
         return manifest, gallery
@@ -79,7 +79,7 @@ def enrolled(data, tmp_path_factory):
 @pytest.fixture
 def site(enrolled, photos, tmp_path):
     manifest, gallery = enrolled(photos)
-    edge_reid.Identifier(tmp_path / "empty.db").close()
+    edge_reid.Gallery.new(tmp_path / "empty.db").close()
     yield Site(manifest, shutil.copy(gallery, tmp_path / "gallery.db"), tmp_path / "new")
     shutil.rmtree(tmp_path)
 

@@ -43,7 +43,7 @@ def test_against_faiss(compare, benchmark, clusters, file_of):
         flat.add(block)
     queries = clusters.queries(photos, CHECKED_QUERIES)
     with Identifier(file_of(photos)) as reid:
-        rank = reid.judge().rank
+        rank = reid.recogniser.judge().rank
         compare(
             "One query against 100,000 vectors",
             lambda: [rank(query[None]) for query in queries[:QUERIES]],
@@ -69,9 +69,9 @@ def test_scale(measure, clusters, file_of, crop, photos, step):
     queries = clusters.queries(photos, QUERIES)[:, None]
     with Identifier(path) as reid:
         if step == "Open":
-            measure(*cell, reid.judge)
+            measure(*cell, reid.recogniser.judge)
             return
-        judge = reid.judge()
+        judge = reid.recogniser.judge()
 
         def enrol(shifts=count()):  # noqa: B008
             assert reid.enroll(step, np.roll(crop, (len(step), next(shifts)), (0, 1))) == 1

@@ -12,14 +12,16 @@ import PIL.JpegImagePlugin
 
 from edge_reid import Box, Identifier
 from edge_reid.core.arrays import Floats
+from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.formats import read_photos
 from edge_reid.formats.frame import to_frames
 from edge_reid.formats.megadetector import apply_detections
+from edge_reid.gallery import space
 from edge_reid.matching.metric import unit
 from edge_reid.media import Picture
 from edge_reid.media.jpeg_rows import Scan
-from edge_reid.store.records import Shot
+from edge_reid.store.records import Cutout, picture_key
 
 Boxed = tuple[Path, Box]
 PHOTOS_EACH = 10
@@ -115,8 +117,9 @@ class Clusters:
 
     def write_gallery(self, photos: int, path: Path) -> Path:
         """Its crops are empty, which opening and searching never notice."""
-        with Identifier(path) as reid, reid.gallery.db.writing():
+        with Identifier(path) as reid, reid.gallery.writing():
+            space.claim(reid.gallery, reid.embedder)
             for number, vector in enumerate(row for block in self.gallery(photos) for row in block):
-                shot = Shot(f"{number:064}", "", b"", None, None, None, None)
-                reid.gallery.add(f"{number // PHOTOS_EACH}", shot, vector)
+                cutout = Cutout(picture_key(f"{number:064}", WHOLE), b"")
+                reid.gallery.add(Detection(identity=f"{number // PHOTOS_EACH}"), cutout, vector)
         return path

@@ -4,12 +4,19 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option, Typer
 
 import edge_reid
-from edge_reid.cli.console import counted, print_json, print_table, say
+from edge_reid.cli.console import counted, note, print_json, print_table, say
 from edge_reid.cli.options import Backend, Device, GalleryFile, Json, Model, Threads
 
 app = Typer(no_args_is_help=True, help="Look at a gallery, correct it and improve it.")
 
 Name = Annotated[str, Argument(help="An individual's name.")]
+
+
+@app.command()
+def new(gallery: GalleryFile) -> None:
+    """Make an empty gallery, for a study that starts with no names."""
+    edge_reid.Gallery.new(gallery).close()
+    say(f"Made {gallery}")
 
 
 @app.command("list")
@@ -27,11 +34,15 @@ def list_(gallery: GalleryFile, json: Json = False) -> None:
 def show(gallery: GalleryFile, name: Name, json: Json = False) -> None:
     """List an individual's photos."""
     with edge_reid.Gallery(gallery) as opened:
-        photos = opened.photos(name)
+        individual, photos = opened.individual(name), opened.photos(name)
     if json:
         return print_json(photos)
-    rows = ((each.id[:8], each.viewpoint, each.taken_at, each.source) for each in photos)
-    print_table(("photo", "viewpoint", "taken", "source"), rows, text_columns=4)
+    for field, value in individual.fields.items():
+        say(f"{field}: {value}")
+    own = sorted({field for each in photos for field in each.fields})
+    header = ("photo", "viewpoint", "taken", "source", *own)
+    rows = ((each.id[:8], each.viewpoint, each.taken_at, each.source, *map(each.fields.get, own)) for each in photos)
+    print_table(header, rows, text_columns=len(header))
 
 
 @app.command()
@@ -48,6 +59,19 @@ def species(gallery: GalleryFile, name: Name, species: Annotated[str, Argument(h
     with edge_reid.Gallery(gallery) as opened:
         opened.set_species(name, species)
     say(f"The species of {name} is now {species}.")
+
+
+@app.command()
+def field(
+    gallery: GalleryFile,
+    name: Name,
+    field: Annotated[str, Argument(help="A field of your own, such as ear_tag.")],
+    value: Annotated[str, Argument(help="An empty one clears it.")],
+) -> None:
+    """Set a field of your own on an individual."""
+    with edge_reid.Gallery(gallery) as opened:
+        opened.set_fields(name, {field: value})
+    say(f"The {field} of {name} is now {value or 'cleared'}.")
 
 
 @app.command()
@@ -83,7 +107,7 @@ def remove(
 @app.command("merge-from")
 def merge_from(
     gallery: GalleryFile,
-    other: Annotated[Path, Argument(help="Another device's gallery, which is not changed.")],
+    other: Annotated[Path, Argument(help="Another device's gallery, or a file of its changes.")],
     same_name: Annotated[
         str, Option(help="For individuals that share only a name: refuse, merge or keep-both.")
     ] = "refuse",
@@ -95,6 +119,32 @@ def merge_from(
     done = merge_from(gallery, other, same_name=same_name, model=model)
     added = ((done.individuals_added, "individual"), (done.photos_added, "photo"), (done.sightings_added, "sighting"))
     say(f"Added {', '.join(counted(*each) for each in added)}; carried over {counted(done.changes, 'change')}.")
+
+
+@app.command()
+def changes(
+    gallery: GalleryFile,
+    out: Annotated[Path, Argument(help="The file to write.")],
+    since: Annotated[str | None, Option(metavar="MARK", help="From the last time. The default is everything.")] = None,
+    json: Json = False,
+) -> None:
+    """Write what has changed since a mark, for `merge-from`, and print the mark for next time."""
+    from edge_reid.gallery.changes import write_changes
+
+    written = write_changes(gallery, out, since=since)
+    if json:
+        return print_json(written)
+    held = f"{counted(written.photos, 'photo')} and {counted(written.sightings, 'sighting')}"
+    note(f"Wrote {held} to {out} ({written.size_bytes / 1000:,.0f} kB). Next time, give --since this mark:")
+    say(written.mark)
+
+
+@app.command()
+def mark(gallery: GalleryFile) -> None:
+    """Print the gallery's mark, for `changes --since`."""
+    from edge_reid.gallery.changes import current_mark
+
+    say(current_mark(gallery))
 
 
 @app.command()

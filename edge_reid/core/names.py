@@ -1,6 +1,7 @@
 """Names of individuals, species and viewpoints, each with one spelling."""
 
 import unicodedata
+from collections.abc import Mapping
 
 from edge_reid.core.errors import InputError
 
@@ -32,3 +33,10 @@ def clean_tag(text: str | None) -> str | None:
 def identity_from(label: str) -> str | None:
     """The individual that a folder or manifest label names. `unknown` marks unlabelled photos."""
     return None if label.strip().casefold() in ("", "unknown") else clean_name(label)
+
+
+def clean_fields(fields: Mapping[str, str]) -> dict[str, str]:
+    """The user's own fields, such as an ear tag. Values stay as they were typed."""
+    if not isinstance(fields, Mapping) or not all(isinstance(value, str) for value in fields.values()):
+        raise InputError("fields must map names to text, as in {'ear_tag': '0412'}")
+    return {clean_name(name): value for name, value in fields.items()}

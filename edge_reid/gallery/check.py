@@ -7,10 +7,13 @@ import numpy as np
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.gallery.loading import load_index
 from edge_reid.gallery.tuning import FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH
 from edge_reid.matching.decision import LEAST_RANK1
 from edge_reid.matching.evidence import ABSENT, Neighbours, distance
-from edge_reid.matching.index import Index, load
+from edge_reid.matching.index import Index
+from edge_reid.store import catalogue
+from edge_reid.store.records import StoredPhoto
 
 _PROBES_AT_ONCE = 256
 _FEWEST_TESTED = 8
@@ -42,9 +45,9 @@ class Check:
 
 
 def check(gallery: PathLike) -> Check:
-    with Gallery(gallery) as opened, opened.db.reading():
-        index = load(opened.db)
-        photos = opened.db.rows("SELECT id, source FROM photos ORDER BY number")
+    with Gallery(gallery) as opened, opened.reading():
+        index = load_index(opened)
+        photos = catalogue.photos(opened.db)
     report = Check(len(index.names), len(photos))
     if len(index.names) > 1:
         _measure(index, photos, report)
@@ -52,7 +55,7 @@ def check(gallery: PathLike) -> Check:
     return report
 
 
-def _measure(index: Index, photos: list[dict[str, str]], report: Check) -> None:
+def _measure(index: Index, photos: list[StoredPhoto], report: Check) -> None:
     parts = [Neighbours.of(index, np.array(probes)) for probes in batched(range(len(photos)), _PROBES_AT_ONCE)]
     found = Neighbours(
         *(np.concatenate(columns) for columns in zip(*(vars(part).values() for part in parts), strict=True))
@@ -66,7 +69,7 @@ def _measure(index: Index, photos: list[dict[str, str]], report: Check) -> None:
     excess = np.where(found.own > ABSENT, distance(found.nearest_own) - distance(found.rival), 0)
     for place in np.argsort(-excess)[: int((excess > np.log(_SUSPECT_RATIO)).sum())]:
         names = index.names[index.labels[place]], index.names[found.rival_label[place]]
-        report.suspects.append(Suspect(photos[place]["id"], photos[place]["source"], *names))
+        report.suspects.append(Suspect(photos[place].id, photos[place].source, *names))
 
 
 def _advice(index: Index, report: Check) -> list[str]:

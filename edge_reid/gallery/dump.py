@@ -1,6 +1,5 @@
 """A gallery's crops as files, with a manifest that `train` and `enroll` read."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from edge_reid.core.errors import InputError
@@ -12,30 +11,38 @@ _COLUMNS = ("path", "identity", "species", "viewpoint", "camera", "date", "sourc
 
 
 def export_crops(gallery: PathLike, out: PathLike) -> Path:
-    """Write `out/crops/<number>.jpg` and, last, the manifest, whose path is returned."""
+    """Write `out/crops/<number>.jpg` and, last, the manifest, whose path is returned.
+
+    The user's own fields are further columns of the manifest.
+    """
     folder = Path(out)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder: choose another")
-    with Gallery(gallery) as source, source.db.reading(), staged(folder / "manifest.csv") as draft:
+    with Gallery(gallery) as source, source.reading(), staged(folder / "manifest.csv") as draft:
         (folder / "crops").mkdir()
+        rows = _write_crops(source, folder)
+        own_columns = sorted({column for row in rows for column in row} - set(_COLUMNS))
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-            write_table(stream, _COLUMNS, _write_crops(source, folder))
+            write_table(stream, [*_COLUMNS, *own_columns], rows)
     return folder / "manifest.csv"
 
 
-def _write_crops(gallery: Gallery, folder: Path) -> Iterator[dict[str, object]]:
+def _write_crops(gallery: Gallery, folder: Path) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = []
     for individual in gallery.individuals():
         for photo in gallery.photos(individual.name):
             # Named by number, because neither a name nor an id from another device's file is safe in a path.
-            path = f"crops/{gallery.db.value('SELECT number FROM photos WHERE id = ?', photo.id):06d}.jpg"
+            path = f"crops/{len(rows) + 1:06d}.jpg"
             (folder / path).write_bytes(gallery.crop(photo.id))
-            values = (
-                path,
-                individual.name,
-                individual.species,
-                photo.viewpoint,
-                photo.camera,
-                photo.taken_at,
-                photo.source,
-            )
-            yield dict(zip(_COLUMNS, values, strict=True))
+            fields = individual.fields | photo.fields
+            stated = {
+                "path": path,
+                "identity": individual.name,
+                "species": individual.species,
+                "viewpoint": photo.viewpoint,
+                "camera": photo.camera,
+                "date": photo.taken_at,
+                "source": fields.pop("source", photo.source),  # an earlier export's is the true one
+            }
+            rows.append({**fields, **stated})
+    return rows

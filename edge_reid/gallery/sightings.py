@@ -1,102 +1,176 @@
-"""The log of sightings, and a person's verdicts on them."""
+"""The log of sightings. What is read from it has people's verdicts over the machine's answers."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Iterator
 
 from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import RefusedError
-from edge_reid.core.names import clean_tag
-from edge_reid.gallery.catalogue import LATER, Gallery
-from edge_reid.store.database import new_id, now_ms
-from edge_reid.store.records import Shot
+from edge_reid.core.names import clean_fields, clean_tag
+from edge_reid.core.result import Result
+from edge_reid.core.sighting import Sighting
+from edge_reid.gallery.catalogue import Gallery
+from edge_reid.store import catalogue, history, log
+from edge_reid.store.database import Database, Row, new_id
+from edge_reid.store.log import Filter as Filter
+from edge_reid.store.records import Cutout, fields_column, key_of, to_json
+from edge_reid.store.settle import Settling, current
 
-_COLUMNS = "id, source, camera, taken_at, species, viewpoint, status, confidence, verdict"
-_TO_REVIEW = "verdict IS NULL AND individual IS NULL"
-
-
-@dataclass(frozen=True)
-class LoggedSighting:
-    id: str
-    source: str | None
-    camera: str | None
-    taken_at: str | None
-    species: str | None
-    viewpoint: str | None
-    status: str
-    confidence: float
-    verdict: str | None
-    """None, `named` or `rejected`."""
+ALL, WAITING = Filter(), Filter(waiting=True)
+_ROWS_AT_ONCE = 500
 
 
 def record(
-    gallery: Gallery, shot: Shot, species: str | None, status: str, name: str | None, confidence: float | None
-) -> None:
-    """Log a sighting once. Seeing it again updates the answer, unless a person has already ruled on it."""
+    gallery: Gallery, sighting: Sighting, cutout: Cutout, vector: Floats | None = None, basis: str | None = None
+) -> str:
+    """Log a sighting once, and return its id. Seeing it again updates it, but never overrules a person.
+
+    `basis` is the state of the catalogue that the answer came from. No pixels are stored of one that is `other`.
+    """
+    db = gallery.db
+    stated = {
+        "source": sighting.path or None,
+        "viewpoint": clean_tag(sighting.viewpoint),
+        "camera": sighting.camera,
+        "taken_at": sighting.time,
+        "species": clean_tag(sighting.species),
+        "content": sighting.content,
+        "fields": fields_column(clean_fields(sighting.fields)),
+        "burst": sighting.burst,
+        "visit": sighting.visit,
+        "visit_start": sighting.start,
+        "visit_end": sighting.end,
+        "video_position_s": sighting.video_position_s,
+        "frame_pixels": cutout.frame_pixels,
+    }
+    with db.writing():
+        stated = {column: value for column, value in stated.items() if value is not None}
+        row = _store(db, cutout.key, stated, sighting, basis)
+        wants_crop = row["status"] != "other" and not row["crop_dropped"]
+        if cutout.jpeg and wants_crop and log.crop(db, row["number"]) != cutout.jpeg:
+            log.store_crop(db, row["number"], cutout.jpeg)
+        if vector is not None and log.vector(db, row["number"]) is None:
+            log.store_vector(db, row["number"], vector)
+        return str(row["id"])
+
+
+def revise(gallery: Gallery, sighting_id: str, result: Result, basis: str | None = None) -> None:
+    """Store the machine's new answer for a logged sighting. A person's verdict still outranks it."""
     with gallery.db.writing():
-        individual = gallery.individual_id(name) if name and name in gallery else None
-        answer = {"status": status, "individual": individual, "confidence": confidence or 0.0}
-        row = {"id": new_id(), "species": clean_tag(species), "changed_ms": now_ms(), "jpeg": shot.jpeg}
-        gallery.db.insert("sightings", row | shot.columns() | answer, on_conflict="IGNORE")
-        gallery.db.run(
-            f"""UPDATE sightings SET status = ?, individual = ?, confidence = ?, {LATER}
-            WHERE content_hash = ? AND box = ? AND verdict IS NULL AND (status != ? OR individual IS NOT ?)""",
-            *answer.values(),
-            now_ms(),
-            *(shot.content_hash, shot.box, status, individual),
-        )
+        _store(gallery.db, key_of(row_of(gallery, sighting_id)), {}, result, basis)
+
+
+def _store(db: Database, key: str, stated: Row, answer: Sighting | Result, basis: str | None) -> Row:
+    known = log.with_key(db, key) or {}
+    # Once a person has enrolled a sighting's crop, the machine would only find that crop again.
+    is_open = known.get("verdict") not in ("named", "rejected", "other")
+    values = stated | _answer_columns(db, answer) if is_open else stated
+    if any(value != known.get(column) for column, value in values.items()):
+        log.store(db, key, values | {"stamp": db.next_stamp(), "answered_at": history.now()})
+        if is_open and values["matched"] != (known.get("matched") and current(db, known["matched"])):
+            kind = "named" if values["matched"] else "undone"
+            entry = {"kind": kind, "individual": values["matched"], "name": answer.identity, "decided_by": "machine"}
+            history.append(db, new_id(), key, entry)
+        Settling(db).settle([key])
+    row = log.with_key(db, key) or {}
+    if is_open and row["basis"] != basis:
+        db.update("sightings", row["number"], {"basis": basis})
+    return row
+
+
+def _answer_columns(db: Database, answer: Sighting | Result) -> Row:
+    """Individuals are stored by id, so that the answer outlives a rename."""
+
+    def id_of(name: str | None) -> str | None:
+        found = catalogue.individual_named(db, name) if name else None
+        return str(found["id"]) if found else None
+
+    candidates = [[known, each.similarity] for each in answer.candidates if (known := id_of(each.identity))]
+    return {
+        "answer": answer.status,
+        "matched": id_of(answer.identity),
+        "confidence": answer.confidence,
+        "reason": answer.reason,
+        "candidates": to_json(candidates),
+    }
+
+
+def count(gallery: Gallery, only: Filter = ALL) -> int:
+    return log.count(gallery.db, only)
 
 
 def waiting(gallery: Gallery) -> int:
-    return int(gallery.db.value(f"SELECT count(*) FROM sightings WHERE {_TO_REVIEW}"))
+    """How many wait for review."""
+    return count(gallery, WAITING)
 
 
-def to_review(gallery: Gallery, skip: int = 0, limit: int = -1) -> list[LoggedSighting]:
-    sql = f"SELECT {_COLUMNS} FROM sightings WHERE {_TO_REVIEW} ORDER BY rowid LIMIT ? OFFSET ?"
-    return [LoggedSighting(**row) for row in gallery.db.rows(sql, limit, skip)]
+def find(
+    gallery: Gallery, only: Filter = ALL, *, after: str | None = None, skip: int = 0, limit: int = -1
+) -> list[Sighting]:
+    """A page of the log, in the order of logging. Going on `after` a sighting's id costs the same on any page."""
+    with gallery.reading():
+        return log.as_sightings(gallery.db, log.rows(gallery.db, only, after=after, skip=skip, limit=limit))
 
 
-def of_individual(gallery: Gallery, name: str) -> list[LoggedSighting]:
-    sql = f"SELECT {_COLUMNS} FROM sightings WHERE individual = ? ORDER BY taken_at DESC, rowid DESC"
-    return [LoggedSighting(**row) for row in gallery.db.rows(sql, gallery.individual_id(name))]
+def each(gallery: Gallery, only: Filter = ALL) -> Iterator[Sighting]:
+    """The whole log, or a part of it, in little memory and without holding up a writer."""
+    page = find(gallery, only, limit=_ROWS_AT_ONCE)
+    while page:
+        yield from page
+        page = find(gallery, only, after=page[-1].id, limit=_ROWS_AT_ONCE)
+
+
+def of_individual(gallery: Gallery, name: str) -> list[Sighting]:
+    """The latest first."""
+    found = find(gallery, Filter(individual=gallery.individual_id(name)))
+    return sorted(found, key=lambda sighting: sighting.time or "")[::-1]
+
+
+def of_same_frame(gallery: Gallery, sighting_id: str) -> list[Sighting]:
+    """Every sighting in the picture that this one is from, itself included."""
+    with gallery.reading():
+        return log.as_sightings(gallery.db, log.of_frame(gallery.db, row_of(gallery, sighting_id)["content_hash"]))
+
+
+def get(gallery: Gallery, sighting_id: str) -> Sighting:
+    with gallery.reading():
+        return log.as_sightings(gallery.db, [row_of(gallery, sighting_id)])[0]
+
+
+def with_key(gallery: Gallery, key: str) -> Sighting | None:
+    """The sighting of this picture and box, if it has been logged."""
+    with gallery.reading():
+        row = log.with_key(gallery.db, key)
+        return log.as_sightings(gallery.db, [row])[0] if row else None
+
+
+def cameras(gallery: Gallery) -> list[str]:
+    return log.cameras(gallery.db)
 
 
 def crop(gallery: Gallery, sighting_id: str) -> bytes:
-    return bytes(_row(gallery, sighting_id)["jpeg"])
+    """The stored crop, as a JPEG."""
+    if jpeg := log.crop(gallery.db, row_of(gallery, sighting_id)["number"]):
+        return jpeg
+    raise RefusedError(f"the gallery keeps no crop of the sighting {sighting_id}")
 
 
-def give_name(gallery: Gallery, sighting_id: str, name: str, vector: Floats) -> None:
-    """Confirm a sighting as an individual, known or new, and enrol its crop."""
-    with gallery.db.writing():
-        row = _row(gallery, sighting_id)
-        shot = Shot(**{each.name: row[each.name] for each in fields(Shot)})
-        photo = gallery.add(name, shot, vector, row["species"]) or row["enrolled_photo"]
-        _rule(gallery, sighting_id, "named", gallery.individual_id(name), photo)
+def drop_crops(gallery: Gallery, budget_bytes: int) -> int:
+    """Drop crops until those of the log fit the budget, and return how many. Rows and verdicts always stay.
+
+    Those of the surest matches go first, and those that wait for review last. The file reuses the room.
+    """
+    db, dropped = gallery.db, 0
+    with db.writing():
+        excess_bytes = log.crop_bytes(db) - budget_bytes
+        for row in log.crops_by_worth(db) if excess_bytes > 0 else ():
+            log.drop_crop(db, row["number"])
+            dropped += 1
+            excess_bytes -= row["size"]
+            if excess_bytes <= 0:
+                break
+    return dropped
 
 
-def reject(gallery: Gallery, sighting_id: str) -> None:
-    """The sighting stays in the log, with no name, and leaves the queue."""
-    with gallery.db.writing():
-        reopen(gallery, sighting_id)
-        _rule(gallery, sighting_id, "rejected")
-
-
-def reopen(gallery: Gallery, sighting_id: str) -> None:
-    """Undo a verdict, and the enrolment that came with it."""
-    with gallery.db.writing():
-        row = _row(gallery, sighting_id)
-        _rule(gallery, sighting_id, None)
-        if row["enrolled_photo"]:
-            gallery.remove_photo(row["enrolled_photo"])
-
-
-def _rule(
-    gallery: Gallery, sighting_id: str, verdict: str | None, individual: str | None = None, photo: str | None = None
-) -> None:
-    sql = f"UPDATE sightings SET verdict = ?, individual = ?, enrolled_photo = ?, {LATER} WHERE id = ?"
-    gallery.db.run(sql, verdict, individual, photo, now_ms(), sighting_id)
-
-
-def _row(gallery: Gallery, sighting_id: str) -> dict[str, Any]:
-    if row := gallery.db.row("SELECT * FROM sightings WHERE id = ?", sighting_id):
+def row_of(gallery: Gallery, sighting_id: str | None) -> Row:
+    if row := log.with_id(gallery.db, sighting_id):
         return row
     raise RefusedError(f"there is no sighting {sighting_id}")

@@ -2,67 +2,91 @@
 
 import logging
 import shlex
+from collections.abc import Iterable
+from contextlib import nullcontext
 
-import numpy as np
-
-from edge_reid.core.arrays import Floats
-from edge_reid.core.errors import GalleryError
-from edge_reid.core.parallel import batched
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.errors import GalleryError, ImageError
+from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.core.progress import track
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.inference.embedder import Embedder
+from edge_reid.media import load_crop
+from edge_reid.store import catalogue, derived
+from edge_reid.store.opening import private_copy
 
 log = logging.getLogger(__name__)
 
 _CROPS_AT_ONCE = 256
 
 
+def is_in_space(gallery: Gallery, embedder: Embedder) -> bool:
+    meta, info = gallery.db.meta(), embedder.info
+    return (meta.get("embedding_space"), meta.get("embedding_dim")) == (info.embedding_space, info.embedding_dim)
+
+
 def bind(gallery: Gallery, embedder: Embedder, *, progress: bool = False) -> None:
-    """Make sure that the gallery holds this model's vectors, or refuse."""
-    meta = gallery.db.meta()
-    if meta.get("embedding_space") == embedder.info.embedding_space:
-        return
-    if meta.get("builtin") and embedder.is_builtin:
+    """Make sure that the gallery's photos have this model's vectors, or refuse."""
+    if gallery.db.meta().get("builtin") and embedder.is_builtin and not is_in_space(gallery, embedder):
         log.warning("The built-in model has changed, so %s is being embedded again", gallery.path)
-        reembed(gallery, embedder, progress=progress)
+        with private_copy(gallery.db) if gallery.db.read_only else nullcontext():
+            reembed(gallery, embedder, progress=progress)
+    check(gallery, embedder)
+
+
+def check(gallery: Gallery, embedder: Embedder) -> None:
+    """Refuse another model than the gallery's. A gallery with no photos suits any."""
+    if is_in_space(gallery, embedder) or not catalogue.last_photo_number(gallery.db):
         return
-    with gallery.db.writing():
-        if not gallery.db.value("SELECT count(*) FROM photos"):
-            _record(gallery, embedder)
+    meta = gallery.db.meta()
+    made_with = "the built-in model" if meta.get("builtin") else f"the model {meta.get('model')}"
+    option = [] if embedder.is_builtin else ["--model", str(embedder.backend.path)]
+    command = shlex.join(["edge-reid", "gallery", "reembed", str(gallery.path), *option])
+    raise GalleryError(f"{gallery.path} was made with {made_with}. Use that one, or move it to this one: {command}")
+
+
+def claim(gallery: Gallery, embedder: Embedder) -> None:
+    """Call this in the transaction that stores vectors of this model."""
+    if not is_in_space(gallery, embedder):
         check(gallery, embedder)
-
-
-def check(gallery: Gallery, embedder: Embedder, meta: dict[str, object] | None = None) -> None:
-    meta = meta or gallery.db.meta()
-    if meta.get("embedding_space") != embedder.info.embedding_space:
-        made_with = "the built-in model" if meta.get("builtin") else f"the model {meta.get('model')}"
-        option = [] if embedder.is_builtin else ["--model", str(embedder.backend.path)]
-        command = shlex.join(["edge-reid", "gallery", "reembed", str(gallery.path), *option])
-        raise GalleryError(f"{gallery.path} was made with {made_with}. Use that one, or move it to this one: {command}")
+        _record(gallery, embedder)
 
 
 def reembed(gallery: Gallery, embedder: Embedder, *, progress: bool = False) -> int:
-    """Replace every vector, all or none, and return how many. The slow part runs with the gallery unlocked."""
-    vectors = _embed_missing(gallery, embedder, {}, progress)
+    """Replace every photo's vector, all or none, and return how many. The slow part runs with the gallery unlocked."""
+    numbers = catalogue.photo_numbers(gallery.db)
+    vectors = embed_photos(gallery, embedder, track(numbers, "Embedding", len(numbers), show=progress))
     with gallery.db.writing():
-        vectors = _embed_missing(gallery, embedder, vectors, False)
+        added_since = [number for number in catalogue.photo_numbers(gallery.db) if number not in vectors]
+        vectors |= embed_photos(gallery, embedder, added_since)
         for number, vector in vectors.items():
-            gallery.db.run("UPDATE vectors SET vector = ? WHERE photo = ?", np.asarray(vector, "<f4").tobytes(), number)
+            derived.store_vector(gallery.db, number, vector)
         _record(gallery, embedder)
     return len(vectors)
 
 
-def _embed_missing(gallery: Gallery, embedder: Embedder, done: dict[int, Floats], progress: bool) -> dict[int, Floats]:
-    missing = [row["number"] for row in gallery.db.rows("SELECT number FROM photos") if row["number"] not in done]
-    for numbers in batched(track(missing, "Embedding", len(missing), show=progress), _CROPS_AT_ONCE):
-        rows = gallery.db.rows(f"SELECT * FROM crops WHERE photo IN ({', '.join('?' * len(numbers))})", *numbers)
-        done.update(zip([row["photo"] for row in rows], embedder.embed([row["jpeg"] for row in rows]), strict=True))
-    return done
+def embed_photos(gallery: Gallery, embedder: Embedder, numbers: Iterable[int]) -> dict[int, Floats]:
+    """Vectors made afresh from the stored crops. A photo that has been removed meanwhile is left out."""
+
+    def decode(photo: tuple[str, bytes]) -> Pixels:
+        try:
+            return load_crop(photo[1], embedder.info.input_size)
+        except ImageError as error:
+            command = shlex.join(["edge-reid", "gallery", "remove", str(gallery.path), "--photo", photo[0]])
+            raise GalleryError(f"a stored crop is damaged ({error}). Remove it: {command}") from None
+
+    vectors: dict[int, Floats] = {}
+    for batch in batched(numbers, _CROPS_AT_ONCE):
+        with gallery.reading():
+            ids = {number: found for number in batch if (found := catalogue.photo_id(gallery.db, number))}
+            photos = [(photo_id, catalogue.crop(gallery.db, number) or b"") for number, photo_id in ids.items()]
+        vectors.update(zip(ids, embedder.embed_crops(ordered_map(decode, photos, embedder.threads)), strict=True))
+    return vectors
 
 
 def _record(gallery: Gallery, embedder: Embedder) -> None:
-    if gallery.db.meta().get("embedding_space") != embedder.info.embedding_space:
-        gallery.db.run("DELETE FROM metric")
+    if not is_in_space(gallery, embedder):
+        derived.forget_model(gallery.db)
     gallery.db.set_meta(
         embedding_space=embedder.info.embedding_space,
         embedding_dim=embedder.info.embedding_dim,

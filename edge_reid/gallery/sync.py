@@ -1,20 +1,19 @@
-"""Merging another device's gallery into this one. Doing it twice changes nothing the second time."""
+"""Merging another device's gallery into this one. In whatever order galleries are merged, they end the same."""
 
-from collections import Counter
-from collections.abc import Callable, Container
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from itertools import count
+from pathlib import Path
 
-import numpy as np
-
-from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import InputError, RefusedError
 from edge_reid.core.files import PathLike
 from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.inference.embedder import Embedder
-
-Row = dict[str, Any]
+from edge_reid.store import catalogue, derived, edits, exchange, log
+from edge_reid.store.database import Database
+from edge_reid.store.opening import open_gallery
+from edge_reid.store.settle import Settling, current, state_of
 
 SAME_NAME = ("refuse", "merge", "keep-both")
 _CONFLICTS_SHOWN = 10
@@ -26,202 +25,156 @@ class Merged:
     photos_added: int = 0
     sightings_added: int = 0
     changes: int = 0
-    """Renames, moves, merges and removals that were carried over."""
+    """Renames, moves, merges, removals and verdicts that were carried over."""
 
 
 def merge_from(
     gallery: PathLike, other: PathLike, *, same_name: str = "refuse", model: PathLike | None = None
 ) -> Merged:
-    """Add all that `other` holds, and repeat its corrections. `other` is not changed. On a conflict, neither is.
+    """Add all that another gallery holds, and repeat its corrections. On a conflict, nothing is changed.
 
-    `same_name` settles individuals that were enrolled apart under one name. `model` is this gallery's
-    model, needed only if the other gallery was made with a different one.
+    Args:
+        gallery: The gallery to add to.
+        other: Another gallery, of any format, or a file from `write_changes`. It is never changed.
+        same_name: For individuals that were enrolled apart under one name: refuse, merge or keep-both.
+        model: This gallery's model, needed only if the other was made with a different one.
+
+    Example:
+        merge_from("base.db", "/media/card/station-3.db").sightings_added
     """
     if same_name not in SAME_NAME:
         raise InputError(f"same_name must be one of {', '.join(SAME_NAME)}, not '{same_name}'")
-    with Gallery(gallery) as ours, Gallery(other) as theirs:
+    with closing(open_gallery(Path(other), read_only=True, changes=True)) as theirs, Gallery(gallery) as ours:
         if ours.path.samefile(theirs.path):
             raise RefusedError("a gallery cannot be merged into itself")
-        with ours.db.writing(), theirs.db.reading():
+        with ours.writing(), theirs.reading():
             return _Merge(ours, theirs, same_name, model).run()
 
 
-def _authority(sighting: Row) -> tuple[bool, int]:
-    """A person's verdict outranks a later answer from a model."""
-    return bool(sighting["verdict"]), sighting["changed_ms"]
-
-
-def _follow(individual: str, alive: Container[str], deletion: Callable[[str], Row | None]) -> str:
-    """The end of a chain of merges."""
-    seen = {None, individual}
-    while individual not in alive and (gone := deletion(individual)) and gone["merged_into"] not in seen:
-        individual = gone["merged_into"]
-        seen.add(individual)
-    return individual
-
-
 class _Merge:
-    def __init__(self, ours: Gallery, theirs: Gallery, same_name: str, model: PathLike | None) -> None:
-        self.ours, self.theirs, self.same_name, self.model = ours, theirs, same_name, model
-        self.db = ours.db
-        self.report = Merged()
-        self.conflicts: list[str] = []
-        self.shared: list[tuple[str, str]] = []  # pictures that both enrolled: our photo, and their individual
-        self.embedder: Embedder | None = None
-        self.their_individuals = {row["id"]: row for row in theirs.db.rows("SELECT * FROM individuals")}
-        self.their_deletions = {row["id"]: row for row in theirs.db.rows("SELECT * FROM deletions")}
-        # Names are settled last, in memory, because two of them may have swapped.
-        self.individuals = {row["id"]: row for row in self.db.rows("SELECT * FROM individuals")}
-        self.before = set(self.individuals)
-        self.same_space = len({each.db.meta().get("embedding_space") for each in (ours, theirs)}) == 1
+    def __init__(self, ours: Gallery, theirs: Database, same_name: str, model: PathLike | None) -> None:
+        self.ours, self.db, self.theirs = ours, ours.db, theirs
+        self.same_name, self.model = same_name, model
+        self.settling = Settling(self.db)
+        self.individuals_before = catalogue.individual_ids(self.db)
+        self._had_photos = bool(catalogue.last_photo_number(self.db))
+        self._photo_ids: dict[str, str] = {}
 
     def run(self) -> Merged:
-        self.db.run("UPDATE individuals SET name = id")
-        self._take_individuals()
-        self._take_deletions()
-        self._take_photos()
-        self._take_sightings()
-        self._drop_removed_individuals()
-        self._settle_names()
-        self._check_shared_photos()
-        if self.conflicts:
-            more = len(self.conflicts) - _CONFLICTS_SHOWN
-            shown = "; ".join(self.conflicts[:_CONFLICTS_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+        self._check_nothing_was_missed()
+        self._take_their_model_if_we_have_none()
+        copied = exchange.copy_history(self.theirs, self.db)
+        for key in copied.keys:  # as they are here, for naming a photo in a refusal
+            if photo := catalogue.photo_with_key(self.db, key):
+                self._photo_ids[key] = photo["id"][:8]
+        self.settling.regroup()
+        self.settling.settle(copied.keys, copied.individuals)
+        conflicts = self._settle_names() + self._disputes()
+        if conflicts:
+            more = len(conflicts) - _CONFLICTS_SHOWN
+            shown = "; ".join(conflicts[:_CONFLICTS_SHOWN]) + (f"; and {more} more" if more > 0 else "")
             raise RefusedError(f"nothing was merged, because {shown}")
-        if self.report != Merged():
-            self.db.mark_changed()
-        return self.report
+        self._take_photos()
+        for their_number, key in copied.sightings:
+            self._take_crop_and_vector(their_number, key)
+        added = catalogue.individual_ids(self.db) - self._ours_before()
+        return Merged(len(added), len(self.settling.new_photos), copied.sightings_added, copied.corrections)
 
-    def _deletion(self, row_id: str) -> Row | None:
-        return self.db.row("SELECT * FROM deletions WHERE id = ?", row_id)
-
-    def _current(self, individual: str) -> str:
-        """Where an individual is now, after the merges of both devices."""
-        return _follow(individual, self.individuals, self._deletion)
-
-    def _home(self, theirs: str) -> str:
-        """The individual to file a new photo under. One that was removed here comes back, so that none is lost."""
-        individual = self._current(theirs)
-        if individual not in self.individuals:
-            self._add_individual(
-                self.their_individuals.get(individual) or self.their_individuals[theirs] | {"id": individual}
+    def _check_nothing_was_missed(self) -> None:
+        since = self.theirs.meta().get("since")
+        if since and not exchange.has_reached(self.db, since):
+            raise RefusedError(
+                f"nothing was merged, because {self.theirs.path} follows the mark {since}, and {self.ours.path} lacks "
+                "the changes up to it. Merge the earlier file first, or write the changes again since an earlier mark"
             )
-        return individual
 
-    def _add_individual(self, row: Row) -> None:
-        self.individuals[row["id"]] = dict(row)
-        self.db.insert("individuals", row | {"name": row["id"]})
-        self.report.individuals_added += 1
+    def _take_their_model_if_we_have_none(self) -> None:
+        if "embedding_space" not in self.db.meta() and self.model is None:
+            self.db.set_meta(**derived.space(self.theirs))
+            self.db.mark_changed()
 
-    def _join(self, merged: str, kept: str) -> None:
-        self.individuals[kept]["species"] = self.individuals[kept]["species"] or self.individuals[merged]["species"]
-        self.db.run("DELETE FROM deletions WHERE id = ?", merged)
-        self.ours.merge_ids(merged, kept)
-        del self.individuals[merged]
-        self.report.individuals_added -= merged not in self.before
-        self.report.changes += merged in self.before
+    def _ours_before(self) -> set[str]:
+        return {current(self.db, individual) for individual in self.individuals_before}
 
-    def _take_individuals(self) -> None:
-        for key, row in self.their_individuals.items():
-            if key not in self.individuals and not self._deletion(key):
-                self._add_individual(row)
-            elif key in self.individuals and row["changed_ms"] > self.individuals[key]["changed_ms"]:
-                self.individuals[key] = dict(row)
-                self.report.changes += 1
+    def _settle_names(self) -> list[str]:
+        """Join or rename the individuals that share a name, and return what could not be settled."""
+        conflicts, touched, ours = [], [], self._ours_before()
+        sharing_a_photo = [set(owners) for owners in self.settling.disputed_photos.values()]
+        for name, individuals in catalogue.namesakes(self.db).items():
+            holder, *others = sorted(individuals, key=lambda individual: individual not in ours)
+            for other in others:
+                if self.same_name == "merge" or any({holder, other} <= owners for owners in sharing_a_photo):
+                    edits.append(self.db, "same", other, holder)
+                    touched.append(other)
+                elif self.same_name == "keep-both":
+                    numbered = (f"{name} ({number})" for number in count(2))
+                    free = next(each for each in numbered if catalogue.individual_named(self.db, each) is None)
+                    edits.append(self.db, "rename", other, free)
+                    self.settling.settle(individuals=[other])
+                else:
+                    conflicts.append(f"each gallery has its own '{name}' (use --same-name merge or keep-both)")
+        if touched:
+            self.settling.regroup()
+            self.settling.settle(list(self.settling.disputed_photos))
+        return conflicts
 
-    def _take_deletions(self) -> None:
-        for key, row in self.their_deletions.items():
-            self.db.insert("deletions", row, on_conflict="IGNORE")
-            self.report.changes += self.db.run("DELETE FROM photos WHERE id = ?", key).rowcount
-        for key, row in self.their_deletions.items():
-            if row["merged_into"] and key in self.individuals and key not in self.their_individuals:
-                target = _follow(key, self.their_individuals, self.their_deletions.get)
-                if target not in self.their_individuals:
-                    continue
-                if self._current(target) == key:  # we merged the same two the other way round
-                    self._add_individual(self.their_individuals[target])
-                self._join(key, self._home(target))
+    def _disputes(self) -> list[str]:
+        disputes = []
+        for individual, species in self.settling.disputed_species.items():
+            advice = "correct one with `edge-reid gallery species`, or rename it"
+            disputes.append(f"'{self._name(individual)}' would be of two species, {' and '.join(species)} ({advice})")
+        ours = self._ours_before() if self.settling.disputed_photos else set()
+        for key, owners in self.settling.disputed_photos.items():
+            here, there, *_ = map(self._name, sorted(owners, key=lambda individual: individual not in ours))
+            disputes.append(
+                f"photo {self._photo_ids.get(key, '')} is '{here}' here and '{there}' there (move or remove it)"
+            )
+        return disputes
+
+    def _name(self, individual: str) -> str | None:
+        with self.db.parsing():
+            return state_of(self.db, individual).name
+
+    @property
+    def _same_space(self) -> bool:
+        return self.db.meta().get("embedding_space") == self.theirs.meta().get("embedding_space")
+
+    def _their_photo(self, key: str) -> tuple[int, bytes]:
+        """Its number there, and its crop."""
+        photo = catalogue.photo_with_key(self.theirs, key)
+        if photo and (jpeg := catalogue.crop(self.theirs, photo["number"])) is not None:
+            return photo["number"], jpeg
+        raise RefusedError(f"nothing was merged, because {self.theirs.path} lacks the crop of one of its photos")
 
     def _take_photos(self) -> None:
-        for row in self.theirs.db.rows("SELECT * FROM photos ORDER BY number"):
-            number = row.pop("number")
-            mine = self.db.row(
-                "SELECT * FROM photos WHERE content_hash = ? AND box = ?", row["content_hash"], row["box"]
-            )
-            if self._deletion(row["id"]):
-                continue
-            if mine is None:
-                jpeg = self.theirs.db.value("SELECT jpeg FROM crops WHERE photo = ?", number)
-                self.ours.insert_photo(
-                    row | {"individual": self._home(row["individual"])}, jpeg, self._vector(number, jpeg)
-                )
-                self.report.photos_added += 1
-            elif mine["id"] != row["id"]:
-                self.shared.append((mine["id"], row["individual"]))
-            elif row["changed_ms"] > mine["changed_ms"]:
-                sql = "UPDATE photos SET individual = ?, changed_ms = ? WHERE id = ?"
-                self.db.run(sql, self._home(row["individual"]), row["changed_ms"], row["id"])
-                self.report.changes += 1
-
-    def _vector(self, number: int, jpeg: bytes) -> Floats:
-        if self.same_space:
-            return np.frombuffer(self.theirs.db.value("SELECT vector FROM vectors WHERE photo = ?", number), "<f4")
-        if self.embedder is None:
-            self.embedder = Embedder(self.model)
-            space.bind(self.ours, self.embedder)
-        vector: Floats = self.embedder.embed(jpeg)[0]
-        return vector
-
-    def _take_sightings(self) -> None:
-        for listed in self.theirs.db.rows("SELECT id, content_hash, box, verdict, changed_ms FROM sightings"):
-            sql = "SELECT id, verdict, changed_ms FROM sightings WHERE content_hash = ? AND box = ?"
-            mine = self.db.row(sql, listed["content_hash"], listed["box"])
-            if mine and _authority(listed) <= _authority(mine):
-                continue
-            (row,) = self.theirs.db.rows("SELECT * FROM sightings WHERE id = ?", listed["id"])
-            individual = row["individual"] and self._current(row["individual"])
-            row["individual"] = individual if individual in self.individuals else None
-            row["enrolled_photo"] = self.db.value("SELECT id FROM photos WHERE id = ?", row["enrolled_photo"])
-            self.db.insert("sightings", row, on_conflict="REPLACE")
-            self.report.sightings_added += mine is None
-            self.report.changes += mine is not None
-
-    def _drop_removed_individuals(self) -> None:
-        """One that has gained a photo since the other device removed it stays."""
-        for key in self.individuals.keys() & self.their_deletions.keys() - self.their_individuals.keys():
-            if not self.db.row("SELECT id FROM photos WHERE individual = ? LIMIT 1", key):
-                self.ours.delete("individuals", key)
-                del self.individuals[key]
-                self.report.changes += 1
-
-    def _owner(self, photo: str) -> str:
-        return str(self.db.value("SELECT individual FROM photos WHERE id = ?", photo))
-
-    def _settle_names(self) -> None:
-        # The same photo under the same name on both devices shows that the two are one animal.
-        proven = {frozenset((self._owner(photo), self._current(theirs))) for photo, theirs in self.shared}
-        holders: dict[str, str] = {}
-        taken = Counter(row["name"] for row in self.individuals.values())
-        for key, row in list(self.individuals.items()):
-            holder = holders.setdefault(row["name"], key)
-            if holder == key:
-                continue
-            if self.same_name == "merge" or {holder, key} in proven:
-                self._join(key, holder)
-            elif self.same_name == "keep-both":
-                free = (f"{row['name']} ({number})" for number in range(2, len(taken) + 3))
-                row.update(name=next(name for name in free if name not in taken), changed_ms=row["changed_ms"] + 1)
-                taken[row["name"]] += 1
+        without_vector = []
+        for key, number in self.settling.new_photos.items():
+            their_number, jpeg = self._their_photo(key)
+            catalogue.store_crop(self.db, number, jpeg)
+            if self._same_space and (vector := derived.vector(self.theirs, their_number)) is not None:
+                derived.store_vector(self.db, number, vector)
             else:
-                self.conflicts.append(f"each gallery has its own '{row['name']}' (use --same-name merge or keep-both)")
-        for row in self.individuals.values() if not self.conflicts else ():
-            sql = "UPDATE individuals SET name = ?, species = ?, changed_ms = ? WHERE id = ?"
-            self.db.run(sql, row["name"], row["species"], row["changed_ms"], row["id"])
+                without_vector.append(number)
+            if self._same_space and (markings := derived.markings(self.theirs, their_number)):
+                derived.store_markings(self.db, number, markings)
+        if not without_vector:
+            return
+        embedder = Embedder(self.model)
+        if not self._had_photos:  # and so any model suits it
+            space.reembed(self.ours, embedder)
+            return
+        space.bind(self.ours, embedder)
+        for number, vector in space.embed_photos(self.ours, embedder, without_vector).items():
+            derived.store_vector(self.db, number, vector)
 
-    def _check_shared_photos(self) -> None:
-        for photo, theirs in self.shared:
-            if (owner := self._owner(photo)) != self._current(theirs):
-                names = self.individuals[owner]["name"], self.their_individuals[theirs]["name"]
-                self.conflicts.append(
-                    f"photo {photo[:8]} is '{names[0]}' here and '{names[1]}' there (move or remove it)"
-                )
+    def _take_crop_and_vector(self, their_number: int, key: str) -> None:
+        ours = log.with_key(self.db, key)
+        if ours is None:
+            return
+        # A change file holds small crops, which the full ones replace if they come later.
+        is_better = log.crop_size(self.theirs, their_number) > log.crop_size(self.db, ours["number"])
+        if is_better and ours["status"] != "other" and not ours["crop_dropped"]:
+            log.store_crop(self.db, ours["number"], log.crop(self.theirs, their_number) or b"")
+        if self._same_space and log.vector(self.db, ours["number"]) is None:
+            if (vector := log.vector(self.theirs, their_number)) is not None:
+                log.store_vector(self.db, ours["number"], vector)

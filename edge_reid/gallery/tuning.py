@@ -8,10 +8,12 @@ from edge_reid.core.arrays import Floats, Indices
 from edge_reid.core.errors import GalleryError, RefusedError
 from edge_reid.core.files import PathLike
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.gallery.loading import load_index
 from edge_reid.matching.evidence import ABSENT, distance
-from edge_reid.matching.index import Index, load
-from edge_reid.matching.metric import Metric, store
+from edge_reid.matching.index import Index
+from edge_reid.matching.metric import Metric
 from edge_reid.metrics.ranking import score
+from edge_reid.store.derived import store_metric
 
 FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH = 6, 3
 SHRINKAGES = (8.0, 2.0)
@@ -40,18 +42,18 @@ class Tuned:
 
 def tune(gallery: PathLike) -> Tuned:
     with Gallery(gallery) as opened:
-        index = load(opened.db, tuned=False)
+        index = load_index(opened, tuned=False)
         metric, report = choose_metric(index)
         with opened.db.writing():
             if opened.db.meta()["revision"] != index.revision:
                 raise GalleryError(f"{opened.path} was changed during tuning: tune it again")
-            store(opened.db, metric)
+            store_metric(opened.db, metric)
     return report
 
 
 def reset(gallery: PathLike) -> None:
     with Gallery(gallery) as opened:
-        store(opened.db, None)
+        store_metric(opened.db, None)
 
 
 def choose_metric(index: Index) -> tuple[Metric | None, Tuned]:

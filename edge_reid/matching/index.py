@@ -1,6 +1,6 @@
 """A gallery's vectors in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_reid.core.arrays import Floats, Indices
-from edge_reid.core.errors import GalleryError
 from edge_reid.core.parallel import usable_cores
 from edge_reid.matching import int8_search
 from edge_reid.matching.metric import Metric, dots
-from edge_reid.store.database import Database
 
 UNSTATED = 0
-_ROWS_AT_ONCE = 512
 
 Columns = dict[str, NDArray[Any]]
 
@@ -62,6 +59,38 @@ class Index:
     def last_number(self) -> int:
         return int(self._column("numbers")[-1]) if self.photos else 0
 
+    @cached_property
+    def species(self) -> list[str]:
+        """Those that any photo states."""
+        stated = set(np.unique(self._column("species")).tolist())
+        return sorted(text for text, tag in self.tags.items() if text and tag in stated)
+
+    def with_room(self, photos: int, individuals: Iterable[tuple[str, str, str | None]]) -> "Index":
+        """Ready for this many more photos, of the individuals with these ids, names and species."""
+        names, tags, places = list(self.names), dict(self.tags), dict(self.places)
+        for individual, name, species in individuals:
+            if individual not in places:
+                places[individual] = len(names), tags.setdefault(species, len(tags))
+                names.append(name)
+        room, needed = self.room, self.photos + photos
+        if needed > len(room["labels"]):
+            room = {name: np.empty((needed + needed // 4, *old.shape[1:]), old.dtype) for name, old in room.items()}
+            for name, column in room.items():
+                column[: self.photos] = self._column(name)
+        return replace(self, room=room, names=names, tags=tags, places=places)
+
+    def with_photos(
+        self, numbers: Sequence[int], individuals: Sequence[str], viewpoints: Sequence[str | None], vectors: Floats
+    ) -> "Index":
+        """With these photos in the spare rows that `with_room` made."""
+        tags = dict(self.tags)
+        labels, species = zip(*(self.places[individual] for individual in individuals), strict=True)
+        sides = [tags.setdefault(viewpoint, len(tags)) for viewpoint in viewpoints]
+        end = self.photos + len(numbers)
+        for name, values in _columns(self.project(vectors), labels, species, sides, numbers).items():
+            self.room[name][self.photos : end] = values
+        return replace(self, photos=end, tags=tags)
+
     def project(self, vectors: Floats) -> Floats:
         return self.metric.apply(vectors) if self.metric else vectors
 
@@ -97,65 +126,3 @@ def _columns(vectors: Floats, *integers: Any) -> Columns:
     return (
         {"vectors": vectors} | vars(int8_search.Codes.of(vectors)) | {name: np.asarray(v, np.intp) for name, v in named}
     )
-
-
-def load(db: Database, *, tuned: bool = True) -> Index:
-    with db.reading():
-        meta = db.meta()
-        return refresh(_empty(meta, Metric.load(db) if tuned else None), db, meta)
-
-
-def _empty(meta: dict[str, Any], metric: Metric | None, threads: int | None = None) -> Index:
-    nothing = np.empty((0, meta.get("embedding_dim", 1)), np.float32)
-    return replace(Index.of(nothing, []), metric=metric, revision=meta["revision"], threads=threads)
-
-
-def refresh(index: Index | None, db: Database, meta: dict[str, Any], threads: int | None = None) -> Index:
-    """The gallery as it is now. That is `index` itself if nothing has changed; only new photos are read if it grew."""
-    if index is None or index.revision != meta["revision"]:
-        index = _empty(meta, Metric.load(db), threads)
-    last = index.last_number
-    if (db.run("SELECT max(number) FROM photos").fetchone()[0] or 0) <= last:
-        return index
-    names, tags, places = list(index.names), dict(index.tags), dict(index.places)
-
-    def tag(text: str | None) -> int:
-        return tags.setdefault(text, len(tags))
-
-    for row in db.rows(
-        "SELECT id, name, species FROM individuals WHERE id IN (SELECT individual FROM photos WHERE number > ?)", last
-    ):
-        if row["id"] not in places:
-            places[row["id"]] = len(names), tag(row["species"])
-            names.append(row["name"])
-    room = _with_room(index, db.value("SELECT count(*) FROM photos WHERE number > ?", last))
-    photos = index.photos
-    cursor = db.run(
-        """SELECT number, individual, CAST(viewpoint AS BLOB), vector
-        FROM photos JOIN vectors ON photo = number WHERE number > ? ORDER BY number""",
-        last,
-    )
-    while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-        numbers, owners, sides, blobs = zip(*rows, strict=True)
-        try:
-            added = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), index.vectors.shape[1])
-        except ValueError:
-            raise GalleryError(
-                f"the vectors in {db.path} are damaged: `edge-reid gallery reembed` makes them again"
-            ) from None
-        labels, species = zip(*map(places.__getitem__, owners), strict=True)
-        viewpoints = [tag(side.decode(errors="surrogateescape")) if side else UNSTATED for side in sides]
-        for name, values in _columns(index.project(added), labels, species, viewpoints, numbers).items():
-            room[name][photos : photos + len(rows)] = values
-        photos += len(rows)
-    return replace(index, room=room, photos=photos, names=names, tags=tags, places=places)
-
-
-def _with_room(index: Index, more: int) -> Columns:
-    needed = index.photos + more
-    if needed <= len(index.room["labels"]):
-        return index.room
-    room = {name: np.empty((needed + needed // 4, *old.shape[1:]), old.dtype) for name, old in index.room.items()}
-    for name, column in room.items():
-        column[: index.photos] = index.room[name][: index.photos]
-    return room

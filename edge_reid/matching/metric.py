@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_reid.core.arrays import Floats, Indices
-from edge_reid.store.database import Database
 
 _MOST_AXES = 128
 _FEW_QUERIES = 32
@@ -46,18 +45,3 @@ class Metric:
     def apply(self, vectors: Floats) -> Floats:
         centred = np.atleast_2d(vectors - self.centre)
         return unit(centred + dots(dots(centred, self.axes) * (self.gains - 1), self.axes.T)).reshape(vectors.shape)
-
-    @classmethod
-    def load(cls, db: Database) -> "Metric | None":
-        if (row := db.row("SELECT centre, axes, gains FROM metric")) is None:
-            return None
-        centre, axes, gains = (np.frombuffer(blob, "<f4") for blob in row.values())
-        return cls(centre, axes.reshape(len(gains), -1), gains)
-
-
-def store(db: Database, metric: Metric | None) -> None:
-    with db.writing():
-        db.run("DELETE FROM metric")
-        if metric:
-            db.insert("metric", {name: np.asarray(values, "<f4").tobytes() for name, values in vars(metric).items()})
-        db.mark_changed()

@@ -1,14 +1,16 @@
 """One animal cut out of a picture, ready for the network and for the gallery."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
-from edge_reid.core.arrays import Pixels
+from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
-from edge_reid.core.names import clean_tag
+from edge_reid.gallery.recognition import Query
 from edge_reid.media import Box, Picture, is_blank, resize
 from edge_reid.media.crop import limit_side, to_jpeg
-from edge_reid.store.records import STORED_SIDE_PX, Shot, box_key
+from edge_reid.store.records import STORED_SIDE_PX, Cutout, picture_key
 
 
 @dataclass(frozen=True)
@@ -16,23 +18,32 @@ class Animal:
     picture: Picture = field(repr=False)
     box: Box
     crop: Pixels = field(repr=False)
+    """At the model's input size."""
     detection: Detection
-    shot: Shot | None
+    cutout: Cutout | None
     """What a gallery stores, if it was asked for."""
 
     @classmethod
     def cut(cls, picture: Picture, detection: Detection, size: tuple[int, int], *, to_store: bool = False) -> "Animal":
-        box, shot = picture.box(detection.region), None
+        """With `to_store`, a file that is damaged anywhere is refused, and not only one that is so in the box."""
+        box, cutout = picture.box(detection.region), None
         if to_store:
-            stored = limit_side(picture.crop(box, (STORED_SIDE_PX // 2,) * 2), STORED_SIDE_PX)
-            time = detection.time or picture.taken_at
-            taken_at = time.isoformat() if time else None
-            details = detection.source, clean_tag(detection.viewpoint), detection.camera, taken_at
-            shot = Shot(picture.content_hash(), box_key(box), to_jpeg(stored), *details)
-        return cls(picture, box, resize(picture.crop(box, size), size), detection, shot)
+            large = picture.crop(detection.region, (STORED_SIDE_PX // 2, STORED_SIDE_PX // 2))
+            picture.verify()
+            jpeg = to_jpeg(limit_side(large, STORED_SIDE_PX))
+            cutout = Cutout(picture_key(picture.content_hash(), box), jpeg, math.prod(picture.size))
+            detection = replace(detection, time=detection.time or picture.taken_at)
+        return cls(picture, box, resize(picture.crop(detection.region, size), size), detection, cutout)
 
-    def enrollable(self) -> Shot:
-        assert self.shot is not None
+    def key(self) -> str:
+        return self.cutout.key if self.cutout else picture_key(self.picture.content_hash(), self.box)
+
+    def query(self, vectors: Floats) -> Query:
+        whole_frame_pixels = math.prod(self.picture.size) if self.box == WHOLE else 0
+        return Query(self.crop, vectors, self.detection.species, self.detection.viewpoint, whole_frame_pixels, self.key)
+
+    def enrollable(self) -> Cutout:
+        assert self.cutout is not None
         if is_blank(self.crop):
             raise ImageError("the picture is blank")
-        return self.shot
+        return self.cutout

@@ -2,15 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from edge_reid.core.arrays import Floats
+from edge_reid.core.errors import InputError
 from edge_reid.core.result import Result
-from edge_reid.gallery import sightings
+from edge_reid.gallery import sightings, space
+from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME
 from edge_reid.media import is_blank
+from edge_reid.pipeline.animal import Animal
 from edge_reid.pipeline.bursts import link, split_bursts
 from edge_reid.pipeline.examine import Examined, Finding
 from edge_reid.pipeline.identifier import Identifier
+
+
+class _Alone(NamedTuple):
+    """One crop of a burst, and the answer that it got by itself."""
+
+    frame_number: int
+    finding: Finding
+    animal: Animal
+    vector: Floats
+    result: Result
 
 
 def survey(reid: Identifier, frames: Iterable[Examined], gap_s: float) -> Iterator[list[Examined]]:
@@ -29,34 +44,67 @@ def findings_of(burst: list[Examined]) -> list[Finding]:
 
 def log_findings(reid: Identifier, findings: list[Finding]) -> None:
     """Keep the animals, which must have been examined `to_store`, in the gallery's log of sightings."""
-    with reid.gallery.db.writing():
+    with reid.gallery.writing():
+        space.claim(reid.gallery, reid.embedder)
         for finding in findings:
-            if (animal := finding.animal) and animal.shot and not is_blank(animal.crop):
-                row = finding.row
-                sightings.record(
-                    reid.gallery, animal.shot, animal.detection.species, row.status, row.identity, row.confidence
-                )
+            animal = finding.animal
+            if animal is None or animal.cutout is None or is_blank(animal.crop):
+                continue
+            stated = animal.detection
+            sighting = replace(
+                finding.row,
+                time=finding.row.time or (stated.time.isoformat() if stated.time else None),
+                content=finding.row.content or stated.content,
+                species=stated.species,
+                viewpoint=stated.viewpoint,
+                fields=stated.fields,
+            )
+            sightings.record(reid.gallery, sighting, animal.cutout, finding.vector, reid.recogniser.basis())
 
 
 def _decide(reid: Identifier, burst: list[Examined]) -> None:
-    linkable = []
-    for number, each in enumerate(burst):
-        for finding in each.findings:
-            if finding.animal and finding.vector is not None:
+    alone = []
+    for frame_number, examined in enumerate(burst):
+        for finding in examined.findings:
+            if finding.animal is None or finding.vector is None:
+                continue
+            try:
                 result = reid.decide(finding.animal, finding.vector[None])
-                _fill(finding, result)
-                if len(burst) > 1 and not is_blank(finding.animal.crop):
-                    linkable.append((number, finding, finding.animal, finding.vector, _leaning(result)))
-    if len(linkable) > 1:
-        numbers, findings, animals, rows, leanings = zip(*linkable, strict=True)
-        judge, vectors = reid.judge(), np.stack(rows)
-        for group in link(judge.index.project(vectors), numbers, leanings, judge.same_animal):
-            if len(group) > 1:
-                pooled = reid.decide(animals[group[0]], vectors[group])
-                for member in group:
-                    _fill(findings[member], pooled)
-    for each in burst:
-        _forbid_twins(each.findings)
+            except InputError as error:
+                _fail(finding, error)
+                continue
+            _fill(finding, result)
+            alone.append(_Alone(frame_number, finding, finding.animal, finding.vector, result))
+    if len(burst) > 1:
+        _pool(reid, [each for each in alone if not is_blank(each.animal.crop)])
+    for examined in burst:
+        _forbid_twins(examined.findings)
+    for each in alone:
+        if each.result.status == "match" and each.finding.row.status != "match":
+            try:  # as `Identifier.decide` has done for the others
+                each.animal.picture.verify()
+            except InputError as error:
+                _fail(each.finding, error)
+
+
+def _pool(reid: Identifier, crops: list[_Alone]) -> None:
+    """Give the crops that show one animal a single answer, from all of them."""
+    if len(crops) < 2:
+        return
+    judge, vectors = reid.recogniser.judge(), np.stack([each.vector for each in crops])
+    frames, leanings = [each.frame_number for each in crops], [_leaning(each.result) for each in crops]
+    for group in link(judge.index.project(vectors), frames, leanings, judge.same_animal):
+        if len(group) > 1:
+            pooled = reid.recogniser.recognise(crops[group[0]].animal.query(vectors[group]))
+            for member in group:
+                _fill(crops[member].finding, pooled)
+
+
+def _fail(finding: Finding, error: InputError) -> None:
+    """Nothing of it is stored."""
+    no_answer = replace(finding.row, identity=None, confidence=None, candidates=[], reason=None)
+    finding.row = replace(no_answer, status="error", error=str(error))
+    finding.animal = finding.vector = None
 
 
 def _leaning(result: Result) -> str | None:
@@ -67,7 +115,14 @@ def _leaning(result: Result) -> str | None:
 
 
 def _fill(finding: Finding, result: Result) -> None:
-    finding.row = replace(finding.row, identity=result.identity, **vars(result))
+    finding.row = replace(
+        finding.row,
+        status=result.status,
+        identity=result.identity,
+        confidence=result.confidence,
+        candidates=result.candidates,
+        reason=result.reason,
+    )
 
 
 def _forbid_twins(findings: list[Finding]) -> None:
@@ -75,5 +130,4 @@ def _forbid_twins(findings: list[Finding]) -> None:
     named = [(finding, finding.row.identity, finding.row.box) for finding in findings if finding.row.identity]
     for finding, name, box in named:
         if any(name == other and box and place and not box.overlaps(place) for _, other, place in named):
-            reason = "another animal in this frame matches the same individual"
-            finding.row = replace(finding.row, status="uncertain", identity=None, reason=reason)
+            finding.row = replace(finding.row, status="uncertain", identity=None, reason=TWO_IN_ONE_FRAME)

@@ -129,14 +129,16 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(length))
         match route.split("/"), body:
             case ["sightings", sighting, "name"], {"name": str(name)}:
-                self.desk.give_name(sighting, name)
-            case ["sightings", sighting, "reject"], _:
-                sightings.reject(self.desk.gallery, sighting)
-            case ["sightings", sighting, "undo"], _:
-                sightings.reopen(self.desk.gallery, sighting)
+                action = self.desk.give_name(sighting, name, body.get("version"), bool(body.get("known")))
+            case ["sightings", sighting, "reject"], dict():
+                action = self.desk.reject(sighting, body.get("version"))
+            case ["sightings", sighting, "undo"], dict():
+                action = self.desk.reopen(sighting, body.get("version"))
+            case ["actions", earlier, "undo"], _:
+                action = self.desk.undo(earlier)
             case _:
                 raise ValueError
-        self._send_json({})
+        self._send_json({"action": action})
 
     def _send_json(self, value: object, status: HTTPStatus = HTTPStatus.OK) -> None:
         self._send(json.dumps(value).encode(), "application/json", status)

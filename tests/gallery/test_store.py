@@ -154,7 +154,7 @@ def test_threads_share_an_identifier(reid):
 
 def test_files_that_are_not_galleries_of_this_release_are_left_alone(gallery, tmp_path):
     with closing(sqlite3.connect(gallery)) as newer, closing(sqlite3.connect(tmp_path / "foreign.db")) as foreign:
-        newer.execute("PRAGMA user_version = 2")
+        newer.execute("PRAGMA user_version = 3")
         foreign.execute("CREATE TABLE notes (text)")
     (tmp_path / "notes.txt").write_text("my field notes")
     (tmp_path / "cut.db").write_bytes(gallery.read_bytes()[:40_000])

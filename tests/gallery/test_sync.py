@@ -1,33 +1,19 @@
 import shutil
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from edge_reid import Gallery, Identifier, identify
 from edge_reid.core.errors import GalleryError
+from edge_reid.gallery import sightings, verdicts
 from edge_reid.gallery.sync import Merged, merge_from
-from edge_reid.store.records import Shot
+from tests.gallery.made import add, embed, make, see
 from tests.helpers import shot
-
-
-def add(gallery, name, key):
-    gallery.add(name, Shot(key, "whole", b"jpeg"), np.ones(4))
 
 
 def contents(path):
     with Gallery(path) as gallery:
         sql = "SELECT content_hash, name FROM photos JOIN individuals ON individuals.id = individual"
         return {row["content_hash"]: row["name"] for row in gallery.db.rows(sql)}
-
-
-def make(path, **photos):
-    with Gallery(path, create=True) as gallery:
-        for name, keys in photos.items():
-            for key in keys:
-                add(gallery, name, key)
-    return path
 
 
 @pytest.fixture
@@ -89,39 +75,73 @@ def test_photos_and_sightings_arrive_from_a_gallery_of_another_model(gallery, ot
         assert reid.identify(shot(12)).candidates[0].identity == "Late"
 
 
-EDITS = st.lists(
-    st.tuples(st.sampled_from(["add", "rename", "merge", "remove", "move", "drop", "sync"]), *[st.integers(0, 5)] * 3),
-    max_size=12,
-)
-
-
-@settings(max_examples=120)
-@given(EDITS)
-def test_after_any_edits_the_two_agree_and_only_removed_photos_are_gone(tmp_path_factory, edits):
-    folder = tmp_path_factory.mktemp("sync")
-    paths = make(folder / "0.db", A="ab", B="cd", C="ef"), shutil.copy(folder / "0.db", folder / "1.db")
-    alive = set("abcdef")
-    for step, (edit, side, one, other) in enumerate(edits):
-        path = paths[side % 2]
-        before = contents(path).keys()
+def test_one_name_for_two_species_is_refused_until_they_agree(tmp_path):
+    ours, theirs = make(tmp_path / "1.db", F1="a"), make(tmp_path / "2.db", F1="b")
+    for path, species in ((ours, "tiger"), (theirs, "zebra")):
         with Gallery(path) as gallery:
-            names = [each.name for each in gallery.individuals() if each.photos]
-            name, second = (names[each % len(names)] if names else "A" for each in (one, other))
-            if edit == "add" or not names:
-                add(gallery, name if other % 2 else f"new-{step}", f"key-{step}")
-                alive.add(f"key-{step}")
-            elif edit == "sync":
-                merge_from(path, paths[1 - side % 2])
-            elif edit == "rename":
-                gallery.rename(name, f"renamed-{step}")
-            elif edit == "merge" and name != second:
-                gallery.merge(name, second)
-            elif edit == "move":
-                gallery.move_photo(gallery.photos(name)[0].id, second)
-            elif edit in ("remove", "drop"):
-                gallery.remove(name) if edit == "remove" else gallery.remove_photo(gallery.photos(name)[0].id)
-                alive -= before - contents(path).keys()
-    for direction in (paths, paths[::-1]):
+            gallery.set_species("F1", species)
+    with pytest.raises(GalleryError, match="'F1' would be of two species, tiger and zebra"):
+        merge_from(ours, theirs, same_name="merge")
+    assert contents(ours) == {"a": "F1"}
+    with Gallery(ours) as gallery:
+        gallery.set_species("F1", "zebra")
+    merge_from(ours, theirs, same_name="merge")
+    assert contents(ours) == {"a": "F1", "b": "F1"}
+
+
+def test_what_both_enrolled_stays_removed_moved_or_renamed(tmp_path):
+    ours = make(tmp_path / "1.db", A="ab", B="cd", C="e")
+    theirs = make(tmp_path / "2.db", A="ab", B="cd", C="e")
+    with Gallery(ours) as gallery:
+        gallery.remove_photo(gallery.photos("A")[0].id)
+        gallery.move_photo(gallery.photos("B")[0].id, "A")
+        gallery.remove("C")
+        gallery.rename("B", "Rani")
+    for direction in ((ours, theirs), (theirs, ours)):
         merge_from(*direction)
-    assert contents(paths[0]) == contents(paths[1]) and contents(paths[0]).keys() == alive
-    assert merge_from(*paths) == Merged()
+        assert contents(direction[0]) == {"b": "A", "c": "A", "d": "Rani"}
+
+
+def test_a_disputed_photo_is_settled_by_moving_it_as_the_refusal_says(tmp_path):
+    ours, theirs = make(tmp_path / "1.db", Raja="ab"), make(tmp_path / "2.db", Rani="a")
+    with pytest.raises(GalleryError, match="move or remove it") as refusal:
+        merge_from(ours, theirs)
+    with Gallery(ours) as gallery:
+        gallery.remove_photo(str(refusal.value).split("photo ")[1].split()[0])
+    merge_from(ours, theirs)
+    assert contents(ours) == {"b": "Raja"}
+
+
+def test_a_correction_outranks_what_it_corrected_on_a_device_whose_clock_was_reset(pair, monkeypatch):
+    monkeypatch.setattr("time.time_ns", lambda: 0)
+    with Gallery(pair[1]) as field:
+        field.rename("A", "Raja")
+        field.remove("B")
+    merge_from(*pair)
+    assert set(contents(pair[0]).values()) == {"Raja", "C", "D"}
+
+
+def test_an_undo_survives_a_merge_with_an_older_copy_in_both_directions(pair):
+    with Gallery(pair[0]) as base:
+        action = verdicts.give_name(base, [see(base, "s")], "Nova", embed)
+        shutil.copy(*pair)
+        verdicts.undo(base, action, embed)
+    for direction in (pair, pair[::-1]):
+        merge_from(*direction)
+        with Gallery(direction[0]) as gallery:
+            assert "Nova" not in gallery and sightings.waiting(gallery) == 1
+
+
+def test_of_two_verdicts_the_later_holds_with_its_photo(pair):
+    with Gallery(pair[0]) as base, Gallery(pair[1]) as field:
+        verdicts.give_name(base, [see(base, "s"), see(base, "t")], "A", embed)
+        verdicts.give_name(field, [see(field, "s")], "B", embed)
+        verdicts.reject(field, [see(field, "t")])
+    for direction in (pair, pair[::-1]):
+        merge_from(*direction)
+        assert (contents(direction[0])["s"], "t" in contents(direction[0])) == ("B", False)
+        with Gallery(direction[0]) as gallery:
+            assert [(each.identity, each.verdict) for each in sightings.each(gallery)] == [
+                ("B", "named"),
+                (None, "rejected"),
+            ]

@@ -1,19 +1,23 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_reid import Gallery, Identifier
+from edge_reid.core.detection import Detection
 from edge_reid.core.errors import GalleryError
 from edge_reid.gallery import tuning
 from edge_reid.gallery.check import check
+from edge_reid.gallery.loading import load_index
 from edge_reid.matching.decision import Judge
 from edge_reid.matching.evidence import Evidence
-from edge_reid.matching.index import Index, load
+from edge_reid.matching.index import Index
 from edge_reid.matching.metric import Metric, unit
 from edge_reid.media import resize
 from edge_reid.media.drawn import varied_crops
-from edge_reid.store.records import Shot
+from edge_reid.store.records import Cutout
 from tests.helpers import encode, scene, shot
 
 
@@ -71,6 +75,7 @@ def test_candidates_are_the_best_distinct_individuals(seed, individuals, shots):
 
 
 def test_an_empty_gallery_and_a_lone_individual(tmp_path):
+    Gallery.new(tmp_path / "g.db").close()
     with Identifier(tmp_path / "g.db") as reid:
         assert reid.identify(shot(0)).status == "new"
         reid.enroll("Raja", [shot(0, 1), shot(0, 2)])
@@ -97,7 +102,7 @@ def stored(path, vectors):
     with Gallery(path, create=True) as gallery, gallery.db.writing():
         gallery.db.set_meta(embedding_dim=vectors.shape[2])
         for i, k in np.ndindex(vectors.shape[:2]):
-            gallery.add(f"{i:02d}", Shot(f"{i}/{k}", "whole", b"", source=f"{i}/{k}"), vectors[i, k])
+            gallery.add(Detection(Path(f"{i}/{k}"), f"{i:02d}"), Cutout(f"{i}/{k} 0 0 1 1", b""), vectors[i, k])
     return path
 
 
@@ -116,9 +121,9 @@ def test_tuning_is_kept_when_it_gains_and_leaves_the_vectors_as_they_were(tmp_pa
     tuned = tuning.tune(stored(tmp_path / "g.db", vectors))
     assert tuned.kept and tuned.after.rank1 > tuned.before.rank1 + 10 and tuned.after.open_set > tuned.before.open_set
     with Gallery(tmp_path / "g.db") as gallery:
-        assert load(gallery.db).metric is not None
+        assert load_index(gallery).metric is not None
         tuning.reset(gallery.path)
-        assert np.array_equal(load(gallery.db).vectors, vectors.reshape(-1, 96))
+        assert np.array_equal(load_index(gallery).vectors, vectors.reshape(-1, 96))
 
 
 def test_tuning_is_dropped_when_it_does_not_gain_and_refused_on_too_little(tmp_path):

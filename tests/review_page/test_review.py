@@ -7,7 +7,7 @@ import pytest
 
 from edge_reid import Gallery, identify, review
 from edge_reid.gallery import sightings
-from tests.helpers import save, shot
+from tests.helpers import LEFT, RIGHT, detections, save, scene, shot
 
 MARKUP = "<img src=x onerror=document.title='run'>"
 
@@ -86,3 +86,22 @@ def test_a_review_by_keyboard_in_a_browser(server, gallery):
         assert all(image.evaluate("image => image.naturalWidth") for image in page.locator("img").all())
         assert page.title() == "edge-reid review" and not faults
         assert all(url.startswith(server.url) for url in requests)
+
+
+def test_the_page_shows_the_answer_and_reason_that_identify_gave(gallery, tmp_path):
+    save(tmp_path / "card/twins.jpg", scene(0, 0))
+    boxes = detections(tmp_path / "d.json", {"twins.jpg": [LEFT, RIGHT]})
+    rows = list(identify(gallery, tmp_path / "card", detections=boxes, log=True))
+    with review(gallery) as server:
+        shown = [json.loads(ask(server, f"queue/{place}")[1])["sighting"] for place in range(2)]
+    assert [(each["status"], each["confidence"], each["reason"]) for each in shown] == [
+        ("uncertain", row.confidence, row.reason) for row in rows
+    ]
+
+
+def test_a_stale_tab_is_told_that_it_is_already_decided(server):
+    shown = json.loads(ask(server, "queue/0")[1])["sighting"]
+    body = json.dumps({"name": "Nova", "version": shown["version"]})
+    assert ask(server, f"sightings/{shown['id']}/name", body)[0] == 200
+    status, answer = ask(server, f"sightings/{shown['id']}/reject", body)
+    assert status == 409 and b"Already decided" in answer

@@ -52,8 +52,8 @@ async function step(work) {
 
 function rule(sighting, action, body, said) {
   return step(async () => {
-    await request(`sightings/${sighting.id}/${action}`, body);
-    ruled.push({ id: sighting.id, place });
+    const done = await request(`sightings/${sighting.id}/${action}`, { ...body, version: sighting.version });
+    ruled.push({ id: done.action, place });
     return said;
   });
 }
@@ -61,7 +61,7 @@ function rule(sighting, action, body, said) {
 function undo() {
   if (!ruled.length) return;
   step(async () => {
-    await request(`sightings/${ruled.at(-1).id}/undo`, {});
+    await request(`actions/${ruled.at(-1).id}/undo`, {});
     place = ruled.pop().place;
     return "Undone.";
   });
@@ -73,7 +73,7 @@ async function queuePage() {
     return [element("h1", {}, "Nothing to review"), quiet("Sightings come from edge-reid watch, and from edge-reid identify --log.")];
   }
   place = queue.place;
-  const name = (text) => rule(sighting, "name", { name: text }, `Enrolled as ${text}.`);
+  const name = (text, known) => rule(sighting, "name", { name: text, known }, `Enrolled as ${text}.`);
   const move = (by) => () => step(async () => void (place += by));
   const field = element("input", { placeholder: "A new name, or one not shown", ariaLabel: "Name", maxLength: 200, required: true });
   const submit = (event) => {
@@ -84,7 +84,7 @@ async function queuePage() {
   const left = element("section", { className: "sighting" },
     element("h1", {}, `Sighting ${place + 1} of ${waiting}: ${sighting.status}`),
     picture(`sightings/${sighting.id}`, "The sighting"),
-    quiet(when(sighting.taken_at), sighting.source),
+    quiet(when(sighting.time), sighting.path),
     sighting.reason && quiet(`Uncertain because ${sighting.reason}.`),
     element("form", { className: "row", onsubmit: submit }, field, element("button", {}, element("kbd", {}, "N"), " Name it")),
     element("div", { className: "row" },
@@ -96,7 +96,7 @@ async function queuePage() {
       element("div", {},
         element("strong", {}, candidate.identity),
         quiet(`similarity ${candidate.similarity.toFixed(2)}`, !rank && `${Math.round(100 * sighting.confidence)}% likely`),
-        keyButton(`${rank + 1}`, "Confirm", () => name(candidate.identity))),
+        keyButton(`${rank + 1}`, "Confirm", () => name(candidate.identity, true))),
       ...candidate.photos.map((photo) => picture(`photos/${photo}`, candidate.identity))));
   const right = element("section", {}, element("h1", {}, candidates.length ? "Candidates" : "The gallery is empty"), ...candidates);
   return [element("div", { className: "review" }, left, right)];
@@ -121,7 +121,7 @@ async function individualsPage() {
 
 async function individualPage(route) {
   const { name, photos, sightings } = await request(route);
-  const how = (each) => (each.verdict ? "confirmed" : `matched, ${Math.round(100 * each.confidence)}%`);
+  const how = (each) => (each.decided_by === "human" ? "confirmed" : `matched, ${Math.round(100 * each.confidence)}%`);
   return [
     element("h1", {}, name),
     element("h2", {}, counted(photos.length, "enrolled photo")),
@@ -129,8 +129,8 @@ async function individualPage(route) {
     element("h2", {}, counted(sightings.length, "sighting")),
     grid(sightings, (each) => [
       picture(`sightings/${each.id}`, name),
-      quiet(how(each), when(each.taken_at), each.camera),
-      element("button", { onclick: () => step(() => request(`sightings/${each.id}/undo`, {}).then(() => "It is back in the queue.")) }, "Review again"),
+      quiet(how(each), when(each.time), each.camera),
+      element("button", { onclick: () => rule(each, "undo", {}, "It is back in the queue.") }, "Review again"),
     ]),
   ];
 }

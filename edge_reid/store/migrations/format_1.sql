@@ -1,4 +1,4 @@
--- Gallery format 1. docs/formats.md describes it. A change here needs a new version and a migration.
+-- Gallery format 1, as it was released. Never change it: a new gallery is made by running every step in turn.
 
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,

@@ -1,0 +1,60 @@
+"""The history of verdicts. Entries are only ever added."""
+
+from collections.abc import Mapping
+from datetime import datetime, timezone
+
+from edge_reid.core.sighting import Decider
+from edge_reid.store import log
+from edge_reid.store.database import Database, Row
+from edge_reid.store.records import Action
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def append(db: Database, action: str, key: str, entry: Mapping[str, object]) -> None:
+    when = {"stamp": db.next_stamp(), "decided_at": now(), "mark": db.mark()}
+    db.insert("verdicts", {"action": action, "subject": key, **entry, **when})
+
+
+def entries(db: Database, action: str) -> list[Row]:
+    return db.rows("SELECT * FROM verdicts WHERE action = ? ORDER BY stamp, subject", action)
+
+
+def is_undone(db: Database, action: str) -> bool:
+    """Undoing an undo makes the action hold again."""
+    undone = False
+    sql = """SELECT action FROM verdicts WHERE undoes = ?1
+        AND stamp > (SELECT max(stamp) FROM verdicts WHERE action = ?1) ORDER BY stamp DESC LIMIT 1"""
+    while action := db.value(sql, action):
+        undone = not undone
+    return undone
+
+
+def latest(db: Database, decided_by: Decider, skip: int, limit: int) -> list[Action]:
+    """The newest first."""
+    found: dict[str, None] = {}
+    with db.parsing():
+        for (action,) in db.run("SELECT action FROM verdicts WHERE decided_by = ? ORDER BY stamp DESC", decided_by):
+            if len(found) == skip + limit:
+                break
+            found[action] = None
+        return [_action(db, action) for action in list(found)[skip:]]
+
+
+def of_sighting(db: Database, key: str) -> list[Action]:
+    """People's and the machine's, the newest first."""
+    with db.parsing():
+        sql = "SELECT action FROM verdicts WHERE subject = ? ORDER BY stamp DESC, action DESC"
+        return [_action(db, action) for action in db.values(sql, key)]
+
+
+def _action(db: Database, action: str) -> Action:
+    given = entries(db, action)
+    sightings = [row["id"] for entry in given if (row := log.with_key(db, entry["subject"]))]
+    first = given[0]
+    who_and_when = first["decided_by"], first["decided_at"]
+    return Action(
+        action, first["kind"], first["name"], sightings, *who_and_when, first["undoes"], is_undone(db, action)
+    )
