@@ -111,7 +111,11 @@ def test_a_budget_drops_the_crops_of_sure_matches_first_and_no_row(study):
     see(study, "u", "A", confidence=0.99)
     assert sightings.drop_crops(study, budget_bytes=20) == 1
     see(study, "u", "A", confidence=0.99)
-    assert [(each.identity, each.has_crop) for each in sightings.each(study)] == [(None, True), ("A", True), ("A", False)]
+    assert [(each.identity, each.has_crop) for each in sightings.each(study)] == [
+        (None, True),
+        ("A", True),
+        ("A", False),
+    ]
 
 
 def test_the_log_keeps_what_the_source_said_and_is_filtered_and_paged(study):
