@@ -8,6 +8,7 @@ from .gallery.catalogue import Gallery as Gallery
 from .inference.embedder import Embedder as Embedder
 from .media.picture import from_bgr as from_bgr
 from .pipeline.enroll import enroll as enroll
+from .pipeline.export_log import sightings as sightings
 from .pipeline.identifier import Identifier as Identifier
 from .pipeline.identify import identify as identify
 from .pipeline.watch import watch as watch

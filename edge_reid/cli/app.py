@@ -8,12 +8,12 @@ import sys
 import typer
 
 from edge_reid import __version__
-from edge_reid.cli import demo, enroll, evaluate, export, gallery, identify, profile, review, train, watch
+from edge_reid.cli import demo, enroll, evaluate, export, gallery, identify, profile, review, sightings, train, watch
 from edge_reid.cli.console import NOTHING_DONE, StderrHandler, note
 from edge_reid.core.errors import EdgeReidError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (demo, enroll, identify, watch, review, train, evaluate, export, profile):
+for module in (demo, enroll, identify, watch, review, sightings, train, evaluate, export, profile):
     app.command(module.__name__.rpartition(".")[2])(module.command)
 app.add_typer(gallery.app, name="gallery")
 

@@ -38,3 +38,4 @@ def write_text(sightings: Iterable[Sighting], stream: TextIO) -> None:
 
 
 WRITERS = {"table": write_text, "jsonl": write_jsonl, "csv": write_csv}
+FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}

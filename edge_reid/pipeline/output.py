@@ -15,14 +15,13 @@ from edge_reid.formats.camtrap_read import Media, read_media
 from edge_reid.formats.folders import PHOTO_SUFFIXES
 from edge_reid.formats.frame import Frame
 from edge_reid.formats.read import package_descriptor
-from edge_reid.formats.rows import WRITERS
+from edge_reid.formats.rows import FORMAT_BY_SUFFIX, WRITERS
 from edge_reid.formats.seal import check_replaceable, seal_folder
 from edge_reid.formats.table import open_for_text
 from edge_reid.formats.times import parse_zone
 
 CAMTRAP_DP = "camtrap-dp"
 FORMATS = (*WRITERS, CAMTRAP_DP)
-FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
 
 @dataclass
