@@ -97,19 +97,10 @@ class Recogniser:
         """
         with self.gallery.reading():
             row = sightings.row_of(self.gallery, sighting.id)
-            crop = self._crop_of(row["number"])
-            if crop is None or (row["basis"] == self.basis() and row["status"] == row["answer"]):
+            is_current = row["basis"] == self.basis() and row["status"] == row["answer"]
+            result = None if is_current else self._recognise_logged(sighting)
+            if result is None:
                 return _as_logged(sighting)
-            whole_frame_pixels = row["frame_pixels"] if sighting.box is None else None
-            query = Query(
-                crop,
-                self._vector_of(row["number"], crop)[None],
-                sighting.species,
-                sighting.viewpoint,
-                whole_frame_pixels if isinstance(whole_frame_pixels, int) else 0,
-                lambda: key_of(row),
-            )
-            result = self.recognise(query)
             if result.identity and self._has_twin(sighting, result.identity):
                 return Result("uncertain", result.confidence, result.candidates, TWO_IN_ONE_FRAME)
             if result.identity and sighting.verdict == "undone":
@@ -153,13 +144,28 @@ class Recogniser:
         stored = self._stored_vector(sighting_number)
         return self.embedder.embed_crops([crop])[0] if stored is None else stored
 
+    def _recognise_logged(self, sighting: Sighting) -> Result | None:
+        row = sightings.row_of(self.gallery, sighting.id)
+        crop = self._crop_of(row["number"])
+        if crop is None:
+            return None
+        # Format 1 did not note the picture's size, so it may have been a whole frame.
+        frame_pixels = row["frame_pixels"] if isinstance(row["frame_pixels"], int) else LEAST_FRAME_PIXELS
+        whole_frame_pixels = 0 if sighting.box else frame_pixels
+        vectors = self._vector_of(row["number"], crop)[None]
+        query = Query(crop, vectors, sighting.species, sighting.viewpoint, whole_frame_pixels, lambda: key_of(row))
+        try:
+            return self.recognise(query)
+        except InputError as error:  # the gallery's species have changed, which must not stop a review
+            return Result("uncertain", reason=str(error))
+
     def _has_twin(self, sighting: Sighting, name: str) -> bool:
-        """Whether another animal of its frame has this name, or was held back from it."""
+        """Whether another animal of its frame has this name, or would get it."""
         for other in sightings.of_same_frame(self.gallery, sighting.id or ""):
-            held_back = other.reason == TWO_IN_ONE_FRAME and [each.identity for each in other.candidates[:1]] == [name]
-            apart = sighting.box and other.box and not sighting.box.overlaps(other.box)
-            if apart and (other.identity == name or held_back):
-                return True
+            if sighting.box and other.box and not sighting.box.overlaps(other.box):
+                afresh = self._recognise_logged(other) if other.decided_by == "machine" else None
+                if (afresh or other).identity == name:
+                    return True
         return False
 
     def _is_photo_of_first_candidate(self, query: Query, result: Result) -> bool:

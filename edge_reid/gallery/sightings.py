@@ -72,7 +72,7 @@ def _store(db: Database, key: str, stated: Row, answer: Sighting | Result, basis
         Settling(db).settle([key])
     row = log.with_key(db, key) or {}
     if is_open and row["basis"] != basis:
-        db.update("sightings", row["number"], {"basis": basis})
+        log.store_basis(db, row["number"], basis)
     return row
 
 

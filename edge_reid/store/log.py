@@ -146,6 +146,10 @@ def store(db: Database, key: str, values: Mapping[str, object]) -> int:
     return db.insert("sightings", {"id": derived_id(key)} | key_columns(key) | values)
 
 
+def store_basis(db: Database, number: int, basis: str | None) -> None:
+    db.update("sightings", number, {"basis": basis})
+
+
 def crop(db: Database, number: int) -> bytes | None:
     jpeg: bytes | None = db.value("SELECT CAST(jpeg AS BLOB) AS jpeg FROM sighting_crops WHERE sighting = ?", number)
     return jpeg
