@@ -18,7 +18,7 @@ from edge_reid.formats.table import open_for_text, write_table
 from edge_reid.formats.times import in_zone
 
 _TABLES = ("deployments", "media", "observations")
-FILES = (*(f"{name}.csv" for name in _TABLES), DESCRIPTOR)
+FILES: tuple[str, ...] = (*(f"{name}.csv" for name in _TABLES), DESCRIPTOR)
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 _ONLY_THE_USER_KNOWS = ("title", "samplingDesign", "captureMethod")
 

@@ -114,7 +114,7 @@ def _observations(sightings: Iterable[Sighting], media: dict[str, Media]) -> Ite
                 yield cells | {"count": None}
             else:
                 yield cells
-        yield from (dict(each.stated) for each in stated if each not in answered)
+        yield from ({**each.stated} for each in stated if each not in answered)
 
 
 def _about_the_same(sighting: Sighting, stated: list[Observation]) -> list[Observation]:
