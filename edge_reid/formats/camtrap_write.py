@@ -114,7 +114,9 @@ def _observations(sightings: Iterable[Sighting], media: dict[str, Media]) -> Ite
                 yield cells | {"count": None}
             else:
                 yield cells
-        yield from ({**each.stated} for each in stated if each not in answered)
+        for each in stated:
+            if each not in answered:
+                yield dict(each.stated)
 
 
 def _about_the_same(sighting: Sighting, stated: list[Observation]) -> list[Observation]:
