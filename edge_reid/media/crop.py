@@ -12,6 +12,9 @@ from edge_reid.core.box import Region
 from edge_reid.media.picture import Image, Picture
 
 _BLANK_SHARE = 0.95
+# Both sides are halved together, which OpenCV does fastest, though that first enlarges the shorter one. Past this many
+# doublings it is left behind, or a sliver would grow to gigabytes.
+_MOST_SPARE_DOUBLINGS = 2
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
@@ -22,11 +25,19 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     """
     if pixels.shape[:2] == size:
         return pixels
-    ratio = max(pixels.shape[0] / size[0], pixels.shape[1] / size[1])
-    halvings = max(math.ceil(math.log2(ratio)) - 1, 1) if ratio > 1 else 0
-    for left in range(halvings, -1, -1):
-        pixels = cast(Pixels, cv2.resize(pixels, (size[1] << left, size[0] << left), interpolation=cv2.INTER_LINEAR))
+    height, width = size
+    down, across = _halvings(pixels.shape[0] / height), _halvings(pixels.shape[1] / width)
+    most_down, most_across = down + _MOST_SPARE_DOUBLINGS, across + _MOST_SPARE_DOUBLINGS
+    for halvings_left in range(max(down, across), -1, -1):
+        step_height = height * 2 ** min(halvings_left, most_down)
+        step_width = width * 2 ** min(halvings_left, most_across)
+        pixels = cast(Pixels, cv2.resize(pixels, (step_width, step_height), interpolation=cv2.INTER_LINEAR))
     return pixels
+
+
+def _halvings(ratio: float) -> int:
+    """How often to halve a side that shrinks by this ratio, after a first step that shrinks it by two or less."""
+    return max(math.ceil(math.log2(ratio)) - 1, 1) if ratio > 1 else 0
 
 
 def limit_side(pixels: Pixels, longest_px: int) -> Pixels:
@@ -47,5 +58,7 @@ def to_jpeg(pixels: Pixels) -> bytes:
 
 def is_blank(crop: Pixels) -> bool:
     """Whether nearly all of a crop is one shade, as in a black frame with a line of text on it."""
-    counts = np.bincount(crop[::4, ::4, 1].ravel(), minlength=256)
-    return bool(np.convolve(counts, np.ones(3)).max() >= _BLANK_SHARE * counts.sum())
+    sampled_green = crop[::4, ::4, 1].ravel()
+    shade_counts = np.bincount(sampled_green, minlength=256)
+    within_one_level = np.convolve(shade_counts, np.ones(3))
+    return bool(within_one_level.max() >= _BLANK_SHARE * len(sampled_green))

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -11,21 +10,26 @@ from typing import cast
 import cv2
 import numpy as np
 import PIL.Image
-import simplejpeg
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import Base
 
 from edge_reid.core.arrays import Pixels
 from edge_reid.core.errors import ImageError
+from edge_reid.media import jpeg_header
+from edge_reid.media.jpeg import decode_jpeg
+from edge_reid.media.jpeg_header import JpegHeader
+from edge_reid.media.times import exif_time
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 400_000_000
 
+_TOO_MANY_PIXELS = f"the picture has more than {MAX_PIXELS:,} pixels"
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
+_TIFF_STARTS = (b"II", b"MM")
+# EXIF orientations, by what showing the picture upright does to it.
 _SIDEWAYS = (5, 6, 7, 8)
-JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
-_JPEG_SCAN, _JPEG_PROGRESSIVE_FRAME = b"\xff\xda", b"\xff\xc2"
-# libjpeg warns of these and still decodes every pixel. Trail cameras write such files.
-_HARMLESS_JPEG_WARNINGS = ("extraneous bytes", "Invalid SOS parameters", "unknown JFIF revision", "Unknown Adobe")
+_MIRRORED_ACROSS = (2, 3, 6, 7)
+_MIRRORED_DOWN = (3, 4, 7, 8)
+_LAST_STORED_ROW_FIRST = (3, 4, 6, 7)
 
 
 @dataclass(frozen=True)
@@ -36,35 +40,32 @@ class Header:
     width: int
     orientation: int = 1
     exif: PIL.Image.Exif | None = None
-    progressive: bool = False
+    jpeg: JpegHeader | None = None
 
     @cached_property
     def taken_at(self) -> datetime | None:
         """Read only when asked for, because it takes longer than the rest of the header."""
-        with warnings.catch_warnings(), suppress(OSError, ValueError, SyntaxError):
-            warnings.simplefilter("ignore")
-            text = self.exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal) if self.exif else None
-            return datetime.fromisoformat(str(text)[:19].replace(":", "-", 2))
-        return None
+        return exif_time(self.exif) if self.exif else None
 
 
 def read_header(data: bytes) -> Header:
     if not data:
         raise ImageError("the file is empty")
-    too_large = ImageError(f"the picture has more than {MAX_PIXELS:,} pixels")
+    jpeg = JpegHeader.read(data) if data.startswith(jpeg_header.START) else None
+    if jpeg:  # Pillow refuses some oddities too
+        data = jpeg_header.START + jpeg.metadata + jpeg.tidy().removeprefix(jpeg_header.START)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd EXIF and of large pictures
             image = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
-            if image.width * image.height > MAX_PIXELS:
-                raise too_large
+            check_pixel_count(image.height, image.width)
             # The base method reads only the header; PNG's own decodes the whole picture.
             exif = PIL.Image.Image.getexif(image)
             orientation = exif.get(Base.Orientation, 1)
     except ImageError:
         raise
     except PIL.Image.DecompressionBombError:
-        raise too_large from None
+        raise ImageError(_TOO_MANY_PIXELS) from None
     except PIL.UnidentifiedImageError:
         raise ImageError("the file is not a JPEG, PNG, WebP, TIFF or BMP picture, or its header is damaged") from None
     except (OSError, ValueError, SyntaxError) as error:
@@ -72,21 +73,30 @@ def read_header(data: bytes) -> Header:
     # Pillow reports the upright size for TIFF alone.
     sideways = orientation in _SIDEWAYS and image.format != "TIFF"
     height, width = image.size if sideways else image.size[::-1]
-    return Header(height, width, orientation, exif, "progressive" in image.info)
+    return Header(height, width, orientation, exif, jpeg)
+
+
+def check_pixel_count(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise ImageError(_TOO_MANY_PIXELS)
 
 
 def stored_rows(window: tuple[slice, slice], header: Header) -> range:
     """The rows of the file that a window of the upright picture shows."""
-    sideways = header.orientation in _SIDEWAYS
-    span, height = window[sideways], header.width if sideways else header.height
-    turned = header.orientation in (3, 4, 6, 7)
-    return range(height - span.stop, height - span.start) if turned else range(span.start, span.stop)
+    rows, columns = window
+    if header.orientation in _SIDEWAYS:
+        span, stored_height = columns, header.width
+    else:
+        span, stored_height = rows, header.height
+    if header.orientation in _LAST_STORED_ROW_FIRST:
+        return range(stored_height - span.stop, stored_height - span.start)
+    return range(span.start, span.stop)
 
 
 def decode(data: bytes, header: Header, shrink: int = 1) -> Pixels:
     """Decode a whole picture. A JPEG comes out `shrink` (1, 2, 4 or 8) times smaller, which is faster."""
-    if data.startswith(JPEG_START):
-        return orient(_decode_jpeg(data, header, shrink), header.orientation)
+    if header.jpeg:
+        return orient(decode_jpeg(data, header.jpeg, shrink), header.orientation)
     # OpenCV, because Pillow accepts truncated files once any part of the program has asked it to.
     try:
         bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
@@ -95,49 +105,16 @@ def decode(data: bytes, header: Header, shrink: int = 1) -> Pixels:
     if bgr is None:
         raise ImageError("the file is truncated or damaged")
     rgb = cast(Pixels, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
-    turned_by_libtiff = data[:2] in (b"II", b"MM")
+    turned_by_libtiff = data.startswith(_TIFF_STARTS)
     return rgb if turned_by_libtiff else orient(rgb, header.orientation)
-
-
-def _decode_jpeg(data: bytes, header: Header, shrink: int) -> Pixels:
-    # With an end marker added, a file that lacked only that decodes cleanly and a cut one does not.
-    if header.progressive and not _has_end(data) and not _has_last_scans(data):
-        raise ImageError("the file is truncated between two scans")
-    closed = data if data.endswith(_JPEG_END) else data + _JPEG_END
-    height, width = (header.width, header.height) if header.orientation in _SIDEWAYS else (header.height, header.width)
-    size = {"min_height": -(-height // shrink), "min_width": -(-width // shrink)}
-    try:
-        try:
-            return cast(Pixels, simplejpeg.decode_jpeg(closed, **size))
-        except ValueError as warning:
-            # libjpeg reports only its first warning, which could hide a cut, so the end must be there.
-            if not (_has_end(data) and any(text in str(warning) for text in _HARMLESS_JPEG_WARNINGS)):
-                raise
-            return cast(Pixels, simplejpeg.decode_jpeg(closed, strict=False, **size))
-    except ValueError as error:
-        raise ImageError(f"the file is truncated or damaged ({error})") from None
-
-
-def _has_end(jpeg: bytes) -> bool:
-    return jpeg.rfind(_JPEG_END) > jpeg.rfind(_JPEG_SCAN)
-
-
-def _has_last_scans(jpeg: bytes) -> bool:
-    """Whether a progressive file gives every colour's first and last coefficient down to the lowest bit."""
-    wanted, finished = set(), set()
-    for scan in jpeg[jpeg.rfind(_JPEG_PROGRESSIVE_FRAME) :].split(_JPEG_SCAN)[1:]:
-        *components, first, last, bits = scan[3 : int.from_bytes(scan[:2], "big")].rjust(3, b"\xff")
-        wanted |= {(colour, end) for colour in components[::2] for end in (0, 63)}
-        finished |= {(colour, end) for colour in components[::2] for end in (first, last) if bits % 16 == 0}
-    return wanted <= finished
 
 
 def orient(pixels: Pixels, orientation: int) -> Pixels:
     """A view of the pixels as the EXIF orientation tag says to show them."""
     if orientation in _SIDEWAYS:
         pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
+    if orientation in _MIRRORED_ACROSS:
         pixels = pixels[:, ::-1]
-    if orientation in (3, 4, 7, 8):
+    if orientation in _MIRRORED_DOWN:
         pixels = pixels[::-1]
     return pixels

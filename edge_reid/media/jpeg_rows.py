@@ -1,22 +1,27 @@
-"""Decoding only some rows of a JPEG, by handing libjpeg a shorter file that holds them."""
+"""Decoding only some rows of a JPEG, by handing libjpeg a shorter file that holds them.
+
+A *unit* is libjpeg's MCU, the least that it can decode. A *segment* is the units between two restart markers, or all of
+them where there are none. Decoding can start only where a segment does.
+"""
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import simplejpeg
 
 from edge_reid.core.arrays import Indices, Pixels
+from edge_reid.media.jpeg_damage import bytes_left_over, check_segment, has_blank_run, refuse_blank_sectors
+from edge_reid.media.jpeg_header import END, JpegHeader
 
-_BASELINE_FRAMES, _RESTART_INTERVAL, _SCAN, _FIRST_RESTART, _END = (0xC0, 0xC1), 0xDD, 0xDA, 0xD0, 0xD9
-_BLOCK_PX, _RESTART_MARKERS = 8, 8
-_BYTES_LEFT = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
+_BLOCK_PX = 8
+_MARKER_BYTES = 2
+_FIRST_RESTART_CODE, _RESTART_CODES = 0xD0, 8
 # In real frames, a row below a box has about as many bytes as one above it. Far fewer suggest a cut.
 _THINNEST_REST = 0.6
 # Below this share of the height there may be only a camera's plain strip of text, which has few bytes anyway.
 _LOWEST_STOP = 0.9
-_UNWRITTEN = (255, 1, 254)
+_UNWRITTEN_COLOUR = (255, 1, 254)
 
 
 @dataclass(frozen=True)
@@ -24,88 +29,132 @@ class Scan:
     """The one scan of a baseline JPEG, in which every marker is in its place up to the end marker."""
 
     data: bytes
-    height: int
-    width: int
-    height_at: int
-    unit_height: int
+    header: JpegHeader
+    unit_size: tuple[int, int]
+    """Height and width in pixels."""
+    units: int
     units_a_row: int
-    """A unit is libjpeg's MCU: the least that it can decode."""
     units_a_segment: int
     bounds: Indices
-    """Segment i lies from `bounds[i] + 2` to `bounds[i + 1]`. Decoding can start only where a segment does."""
+    """Segment i lies from `bounds[i] + 2` to `bounds[i + 1]`."""
+    needs_whole_decode: bool
+    """Whether there is a long run of one byte, which only a whole decode can show to be harmless."""
 
     @classmethod
-    def of(cls, data: bytes) -> "Scan | None":
-        """None for any other file, a truncated one among them."""
-        place, frame, frame_at, interval = 2, b"", 0, 0
-        while len(head := data[place : place + 4]) == 4 and head[0] == 0xFF:
-            start, place = place + 4, place + 2 + int.from_bytes(head[2:], "big")
-            if head[1] in _BASELINE_FRAMES:
-                frame, frame_at = data[start:place], start
-            elif head[1] == _RESTART_INTERVAL:
-                interval = int.from_bytes(data[start:place], "big")
-            elif head[1] == _SCAN:
-                break
-        else:
+    def of(cls, data: bytes, header: JpegHeader | None = None) -> "Scan | None":
+        """None for any other JPEG, a truncated one among them. A blank sector is an `ImageError`."""
+        header = header or JpegHeader.read(data)
+        if not (header.has_one_scan and header.height and header.width):
             return None
-        samplings = frame[7::3]
-        # CMYK is left out, because simplejpeg converts it from a buffer of its own.
-        if len(samplings) not in (1, 3) or data[start : start + 1] != frame[5:6]:
+        unit_height, unit_width = unit_size = _unit_size(header)
+        units_a_row = math.ceil(header.width / unit_width)
+        units = units_a_row * math.ceil(header.height / unit_height)
+        units_a_segment = header.restart_interval or units
+        markers = _markers_in_order(data, header.data_at, segments=math.ceil(units / units_a_segment))
+        if markers is None:
             return None
-        height, width = int.from_bytes(frame[1:3], "big"), int.from_bytes(frame[3:5], "big")
-        across = down = 1
-        if len(samplings) > 1:  # with one component, the factors mean nothing
-            across, down = max(1, *(each // 16 for each in samplings)), max(1, *(each % 16 for each in samplings))
-        units_a_row = math.ceil(width / (across * _BLOCK_PX))
-        units = units_a_row * math.ceil(height / (down * _BLOCK_PX))
-        if not units:
-            return None
-        segments = math.ceil(units / (interval or units))
-        stream = np.frombuffer(data, np.uint8)
-        escapes = np.flatnonzero(stream[place:-1] == 0xFF) + place
-        codes = stream[escapes + 1]
-        markers = escapes[(codes != 0) & (codes != 0xFF)][:segments]  # those two are a data byte and padding
-        expected = np.append(_FIRST_RESTART + np.arange(segments - 1) % _RESTART_MARKERS, _END)
-        if not np.array_equal(stream[markers + 1], expected):
-            return None
-        bounds = np.append(place - 2, markers)
-        return cls(data, height, width, frame_at + 1, down * _BLOCK_PX, units_a_row, interval or units, bounds)
+        end = int(markers[-1])
+        if needs_whole_decode := has_blank_run(data, header.data_at, end):
+            refuse_blank_sectors(data, header, end)
+        bounds = np.append(header.data_at - _MARKER_BYTES, markers)
+        return cls(data, header, unit_size, units, units_a_row, units_a_segment, bounds, needs_whole_decode)
+
+    @property
+    def height(self) -> int:
+        return self.header.height
+
+    @property
+    def width(self) -> int:
+        return self.header.width
+
+    def check_segments(self) -> None:
+        """Raise `ImageError` unless each segment holds its units and then only padding."""
+        unit_height, unit_width = self.unit_size
+        for number in range(len(self.bounds) - 1):
+            compressed = self.data[self.bounds[number] + _MARKER_BYTES : self.bounds[number + 1]]
+            units = min(self.units_a_segment, self.units - number * self.units_a_segment)
+            across = next(count for count in range(self.units_a_row, 0, -1) if units % count == 0)
+            size = units // across * unit_height, across * unit_width
+            check_segment(self.header, compressed, size, self.unit_size)
 
     def decode(self, rows: range, shrink: int) -> Pixels | None:
         """The picture at a scale, of which only `rows` (counted at full scale) hold pixels. None in case of any doubt.
 
         Those rows are exactly what a whole decode gives.
         """
-        # Colour is interpolated from the rows next to it, hence a margin.
-        margin = 2 * shrink
-        rows_between_starts = math.lcm(self.units_a_row, self.units_a_segment) // self.units_a_row
-        first_row = max(rows.start - margin, 0) // self.unit_height // rows_between_starts * rows_between_starts
-        restartless = len(self.bounds) == 2
-        stop = self.height if restartless and rows.stop > _LOWEST_STOP * self.height else rows.stop + margin
-        end_row = math.ceil(min(stop, self.height) / self.unit_height)
-        top, bottom = first_row * self.unit_height, min(end_row * self.unit_height, self.height)
-        first, end = (math.ceil(row * self.units_a_row / self.units_a_segment) for row in (first_row, end_row))
+        top, bottom = self.band(rows, shrink)
         picture = np.empty((math.ceil(self.height / shrink), math.ceil(self.width / shrink), 3), np.uint8)
         band = picture[top // shrink : math.ceil(bottom / shrink)]
-        shorter = self._shortened(bottom - top, first, end)
-        band[-1] = _UNWRITTEN
+        band[-1] = _UNWRITTEN_COLOUR
         try:
-            simplejpeg.decode_jpeg(shorter, min_height=len(band), min_width=band.shape[1], buffer=band)
+            simplejpeg.decode_jpeg(self._cut(top, bottom), min_height=len(band), min_width=band.shape[1], buffer=band)
         except ValueError as warning:
             # libjpeg meets the bytes that it did not need only after it has written the last row.
-            if not (found := _BYTES_LEFT.search(str(warning))) or (band[-1, -1] == _UNWRITTEN).all():
-                return None
-            left = int(found[1])
-            used = int(self.bounds[-1] - self.bounds[0]) - left
-            if restartless and left * bottom < _THINNEST_REST * used * (self.height - bottom):
+            is_written = not (band[-1, -1] == _UNWRITTEN_COLOUR).all()
+            if not (is_written and self._is_rest_of_picture(bytes_left_over(warning), bottom)):
                 return None
         return picture
 
-    def _shortened(self, height: int, first: int, end: int) -> bytearray:
-        """A JPEG of the segments from `first` up to `end`."""
-        source, scan_at, start = memoryview(self.data), self.bounds[0] + 2, self.bounds[first] + 2
-        shorter = bytearray().join((source[:scan_at], source[start : self.bounds[end]], bytes((0xFF, _END))))
-        shorter[self.height_at : self.height_at + 2] = height.to_bytes(2, "big")
-        restarts = self.bounds[first + 1 : end] + 1 + scan_at - start
-        np.frombuffer(shorter, np.uint8)[restarts] = _FIRST_RESTART + np.arange(len(restarts)) % _RESTART_MARKERS
+    def band(self, rows: range, shrink: int) -> tuple[int, int]:
+        """The rows from which and up to which the file must be decoded, to give `rows`."""
+        margin = 2 * shrink  # colour is interpolated from the rows next to it
+        unit_height = self.unit_size[0]
+        # A band can start only where a segment starts at the left edge.
+        rows_between_starts = math.lcm(self.units_a_row, self.units_a_segment) // self.units_a_row * unit_height
+        top = max(rows.start - margin, 0) // rows_between_starts * rows_between_starts
+        if self._is_one_segment and rows.stop > _LOWEST_STOP * self.height:
+            return top, self.height
+        bottom = math.ceil((rows.stop + margin) / unit_height) * unit_height
+        return top, min(bottom, self.height)
+
+    @property
+    def _is_one_segment(self) -> bool:
+        return len(self.bounds) == 2
+
+    def _is_rest_of_picture(self, bytes_left: int, bottom: int) -> bool:
+        """Whether the bytes that a band did not need can be the rows below it."""
+        if not bytes_left or bottom == self.height:
+            return False
+        if not self._is_one_segment:
+            return True
+        bytes_used = int(self.bounds[-1] - self.bounds[0]) - bytes_left
+        return bytes_left / (self.height - bottom) >= _THINNEST_REST * bytes_used / bottom
+
+    def _segments_above(self, row: int) -> int:
+        units = math.ceil(row / self.unit_size[0]) * self.units_a_row
+        return math.ceil(units / self.units_a_segment)
+
+    def _cut(self, top: int, bottom: int) -> bytearray:
+        """A JPEG of the segments that hold these rows."""
+        first, end = self._segments_above(top), self._segments_above(bottom)
+        header = self.header.tidy((bottom - top, self.width))
+        start = self.bounds[first] + _MARKER_BYTES
+        shorter = bytearray().join((header, memoryview(self.data)[start : self.bounds[end]], END))
+        # Restart markers count up from the start of a file, so they are numbered afresh.
+        codes_at = self.bounds[first + 1 : end] + 1 - start + len(header)
+        np.frombuffer(shorter, np.uint8)[codes_at] = _restart_codes(len(codes_at))
         return shorter
+
+
+def _unit_size(header: JpegHeader) -> tuple[int, int]:
+    if header.components == 1:  # with one component, the sampling factors mean nothing
+        return _BLOCK_PX, _BLOCK_PX
+    samplings = header.frame[7::3]
+    blocks_down = max(1, *(each % 16 for each in samplings))
+    blocks_across = max(1, *(each // 16 for each in samplings))
+    return blocks_down * _BLOCK_PX, blocks_across * _BLOCK_PX
+
+
+def _restart_codes(count: int) -> Indices:
+    return _FIRST_RESTART_CODE + np.arange(count) % _RESTART_CODES
+
+
+def _markers_in_order(data: bytes, start: int, segments: int) -> Indices | None:
+    """Where the marker after each segment is. None unless they are the restart markers in turn, and then the end."""
+    stream = np.frombuffer(data, np.uint8)
+    escapes = np.flatnonzero(stream[start:-1] == 0xFF) + start
+    codes = stream[escapes + 1]
+    is_marker = (codes != 0) & (codes != 0xFF)  # those two are a data byte and padding
+    markers = escapes[is_marker][:segments]
+    expected = np.append(_restart_codes(segments - 1), END[1])
+    return markers if np.array_equal(stream[markers + 1], expected) else None

@@ -8,27 +8,17 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from stat import S_ISREG
 from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
-from PIL.ExifTags import Base
 
 from edge_reid.core.arrays import Pixels
 from edge_reid.core.box import Box, Region, as_box
 from edge_reid.core.errors import ImageError
 from edge_reid.core.files import PathLike
-from edge_reid.media.decode import (
-    JPEG_START,
-    MAX_FILE_BYTES,
-    MAX_PIXELS,
-    Header,
-    decode,
-    orient,
-    read_header,
-    stored_rows,
-)
+from edge_reid.media.decode import MAX_PIXELS, Header, decode, orient, read_header, stored_rows
+from edge_reid.media.inputs import check_file_size, from_array, from_pillow, read_file
 from edge_reid.media.jpeg_rows import Scan
 
 Image = PathLike | bytes | Pixels | PIL.Image.Image
@@ -38,6 +28,7 @@ Image = PathLike | bytes | Pixels | PIL.Image.Image
 _OVERSAMPLING = 2
 # A smaller picture is quick enough to decode whole, which finds more kinds of damage.
 _FRAME_PIXELS = 500_000
+_SHRINKS = (8, 4, 2)
 _ALL_ROWS = range(2 * MAX_PIXELS)
 
 
@@ -49,8 +40,19 @@ class _Decoded(NamedTuple):
 
 
 def from_bgr(frame: Pixels) -> Pixels:
-    """An OpenCV frame as the RGB array that edge-reid takes. It is a view: nothing is copied."""
-    return _checked(frame)[..., ::-1]
+    """An OpenCV frame as the RGB array that edge-reid takes. It is a view: nothing is copied.
+
+    Args:
+        frame: A uint8 array of (height, width, 3), in OpenCV's order of blue, green, red.
+
+    Example:
+        result = reid.identify(from_bgr(cv2.imread("tiger.jpg")))
+    """
+    if frame is None:
+        raise ImageError("the frame is None, which is what OpenCV gives when it cannot read a file or a camera")
+    if not isinstance(frame, np.ndarray):
+        raise ImageError(f"a frame is a uint8 array, not {type(frame).__name__}")
+    return from_array(frame)[..., ::-1]
 
 
 class Picture:
@@ -62,15 +64,17 @@ class Picture:
     def __init__(self, image: Image, *, quick: bool = False) -> None:
         self._encoded, self._quick = b"", quick
         self._decoded: list[_Decoded] = []
+        self._is_verified = False
         if isinstance(image, np.ndarray | PIL.Image.Image):
-            pixels = _checked(image if isinstance(image, np.ndarray) else _from_pillow(image))
+            pixels = from_array(image) if isinstance(image, np.ndarray) else from_pillow(image)
             self._decoded.append(_Decoded(pixels))
             self._header = Header(*pixels.shape[:2])
+            self._is_verified = True
             return
         if isinstance(image, str | os.PathLike):
-            self._encoded = _read_file(Path(image))
+            self._encoded = read_file(Path(image))
         elif isinstance(image, bytes | bytearray | memoryview):
-            _check_file_size(len(image))
+            check_file_size(len(image))
             self._encoded = bytes(image)
         else:
             raise ImageError(f"an image is a path, bytes, a uint8 array or a Pillow image, not {type(image).__name__}")
@@ -87,8 +91,10 @@ class Picture:
 
     def content_hash(self) -> str:
         """SHA-256 of the file, or of the shape and pixels where there is no file."""
-        content = self._encoded or str(self._decoded[0].pixels.shape).encode() + self._decoded[0].pixels.tobytes()
-        return hashlib.sha256(content).hexdigest()
+        if self._encoded:
+            return hashlib.sha256(self._encoded).hexdigest()
+        pixels = self._decoded[0].pixels
+        return hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).hexdigest()
 
     def box(self, region: Region) -> Box:
         return as_box(region, *self.size)
@@ -105,20 +111,25 @@ class Picture:
         for region in regions:
             with suppress(ImageError):
                 wanted.append(self._wanted(self.box(region), needed))
-        if wanted:
-            shrinks, spans = zip(*wanted, strict=True)
-            with suppress(ImageError):
-                self._pixels(min(shrinks), range(min(each.start for each in spans), max(each.stop for each in spans)))
+        if not wanted:
+            return
+        shrinks, spans = zip(*wanted, strict=True)
+        all_rows = range(min(span.start for span in spans), max(span.stop for span in spans))
+        with suppress(ImageError):
+            self._pixels(min(shrinks), all_rows)
 
     def check(self) -> None:
-        """Raise `ImageError` if the file is damaged, at the least cost."""
+        """Raise `ImageError` if the file is cut short or has a blank sector, if possible without decoding it."""
         if self._scan is None:
-            self._pixels(8, _ALL_ROWS)
+            self.verify()
 
     def verify(self) -> None:
-        """Raise `ImageError` if any part of the file is damaged. This reads all of it, which `crop` may not."""
-        if self._encoded:
-            decode(self._encoded, self._header, 8)
+        """Raise `ImageError` if any part of the file shows damage. This reads all of it, which `crop` may not.
+
+        It costs nothing once the file has been decoded whole, even if the pixels have since been released.
+        """
+        if not self._is_verified:
+            self._decode_whole(max(_SHRINKS))
 
     def release(self) -> None:
         """Free pixels that can be decoded again."""
@@ -131,7 +142,13 @@ class Picture:
 
     @cached_property
     def _scan(self) -> Scan | None:
-        return Scan.of(self._encoded) if self._is_quick and self._encoded.startswith(JPEG_START) else None
+        """The file's scan, if it can be decoded by rows."""
+        jpeg = self._header.jpeg
+        # CMYK is left out, because simplejpeg converts it from a buffer of its own.
+        if not (self._is_quick and jpeg and jpeg.components in (1, 3)):
+            return None
+        scan = Scan.of(self._encoded, jpeg)
+        return None if scan is None or scan.needs_whole_decode else scan
 
     def _wanted(self, box: Box, needed: tuple[int, int] | None) -> tuple[int, range]:
         """How far the decode may shrink, and which of the file's rows it needs."""
@@ -140,7 +157,7 @@ class Picture:
         if needed:
             spare = min((rows.stop - rows.start) / needed[0], (columns.stop - columns.start) / needed[1])
             spare /= 1 if self._is_quick else _OVERSAMPLING
-            shrink = next((factor for factor in (8, 4, 2) if spare >= factor), 1)
+            shrink = next((factor for factor in _SHRINKS if spare >= factor), 1)
         span = stored_rows(window, self._header)
         rounding = 2 * shrink  # at a lower scale, a box's edge can move by a pixel and a half
         return shrink, range(max(span.start - rounding, 0), span.stop + rounding)
@@ -149,58 +166,20 @@ class Picture:
         for done in reversed(self._decoded):
             if done.shrink <= shrink and done.rows.start <= rows.start and rows.stop <= done.rows.stop:
                 return done.pixels
-        if self._scan and (stored := self._scan.decode(rows, shrink)) is not None:
-            self._decoded.append(_Decoded(orient(stored, self._header.orientation), shrink, rows))
+        stored = self._scan.decode(rows, shrink) if self._scan else None
+        if self._scan is None or stored is None:
+            done = self._decode_whole(shrink)
         else:
-            self._decoded.append(_Decoded(decode(self._encoded, self._header, shrink), shrink))
-        return self._decoded[-1].pixels
+            done = _Decoded(orient(stored, self._header.orientation), shrink, rows)
+            self._is_verified |= self._scan.band(rows, shrink) == (0, self._scan.height)
+        self._decoded.append(done)
+        return done.pixels
+
+    def _decode_whole(self, shrink: int) -> _Decoded:
+        pixels = decode(self._encoded, self._header, shrink)
+        self._is_verified = True
+        return _Decoded(pixels, shrink if self._header.jpeg else 1)
 
 
 def read_taken_at(path: Path) -> datetime | None:
-    return read_header(_read_file(path)).taken_at
-
-
-def _read_file(path: Path) -> bytes:
-    try:
-        status = path.stat()
-        if not S_ISREG(status.st_mode):
-            raise ImageError("the path is not a file")
-        _check_file_size(status.st_size)
-        return path.read_bytes()
-    except OSError as error:
-        raise ImageError(f"the file cannot be read ({error.strerror})") from None
-
-
-def _check_file_size(size_bytes: int) -> None:
-    if size_bytes > MAX_FILE_BYTES:
-        raise ImageError(f"the file is larger than {MAX_FILE_BYTES // 1_000_000} MB")
-
-
-def _from_pillow(image: PIL.Image.Image) -> Pixels:
-    _check_pixel_count(image.height, image.width)
-    if image.mode == "F":
-        raise ImageError("the Pillow image holds floats: convert it to 8 or 16 bits")
-    try:
-        if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits to white
-            pixels = (np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8)
-        else:
-            pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-        return orient(pixels, image.getexif().get(Base.Orientation, 1))
-    except (OSError, ValueError) as error:
-        raise ImageError(f"the Pillow image cannot be read ({error})") from None
-
-
-def _checked(pixels: Pixels) -> Pixels:
-    if pixels.dtype != np.uint8:
-        raise ImageError(f"an image array must be uint8 from 0 to 255, not {pixels.dtype}")
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
-        raise ImageError(f"an image array must be (height, width, 3), channels last, not {pixels.shape}")
-    _check_pixel_count(*pixels.shape[:2])
-    return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels[..., :3]
-
-
-def _check_pixel_count(height: int, width: int) -> None:
-    if height * width > MAX_PIXELS:
-        raise ImageError(f"the picture has more than {MAX_PIXELS:,} pixels")
+    return read_header(read_file(path)).taken_at
