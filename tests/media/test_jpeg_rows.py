@@ -98,6 +98,7 @@ def test_a_frame_is_decoded_once_for_all_boxes_and_an_empty_one_never(gallery, t
     for name in ("two.jpg", "none.jpg"):
         save(tmp_path / "card" / name, frame())
     boxes = detections(tmp_path / "md.json", {"two.jpg": [[0, 0, 0.5, 0.6], [0.6, 0.6, 0.2, 0.2]], "none.jpg": []})
+    monkeypatch.setattr(Picture, "verify", lambda self: None)  # an answer that is no match reads the whole file
     calls, real = [], jpeg_rows.Scan.decode
     monkeypatch.setattr(jpeg_rows.Scan, "decode", lambda *arguments: calls.append(None) or real(*arguments))
     rows = identify(gallery, tmp_path / "card", detections=boxes).sightings
