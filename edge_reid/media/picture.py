@@ -14,12 +14,13 @@ import numpy as np
 import PIL.Image
 
 from edge_reid.core.arrays import Pixels
-from edge_reid.core.box import Box, Region, as_box
+from edge_reid.core.box import Box, PixelBox, Region, as_box
 from edge_reid.core.errors import ImageError
 from edge_reid.core.files import PathLike
 from edge_reid.media.decode import MAX_PIXELS, Header, decode, orient, read_header, stored_rows
 from edge_reid.media.inputs import check_file_size, from_array, from_pillow, read_file
 from edge_reid.media.jpeg_rows import Scan
+from edge_reid.media.turned import cut_turned
 
 Image = PathLike | bytes | Pixels | PIL.Image.Image
 """A path, encoded bytes, an RGB uint8 array or a Pillow image."""
@@ -97,11 +98,13 @@ class Picture:
         return hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).hexdigest()
 
     def box(self, region: Region) -> Box:
-        return as_box(region, *self.size)
+        return as_box(region, *self.size, self._header.orientation)
 
     def crop(self, region: Region = None, needed: tuple[int, int] | None = None) -> Pixels:
         """The pixels inside a box, at full scale or at one that covers `needed` (height, width)."""
         box = self.box(region)
+        if isinstance(region, PixelBox) and region.turn_rad:
+            return cut_turned(self.crop(), region)
         pixels = self._pixels(*self._wanted(box, needed))
         return pixels[box.window(*pixels.shape[:2])]
 

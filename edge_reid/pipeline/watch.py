@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from edge_reid.core.sighting import Sighting
 from edge_reid.formats.folders import photo_paths
 from edge_reid.formats.frame import to_frames
 from edge_reid.media import Picture
+from edge_reid.media.inputs import UNREADABLE
 from edge_reid.pipeline.answers import findings_of, log_findings, survey
 from edge_reid.pipeline.boxes import load_detector
 from edge_reid.pipeline.bursts import DEFAULT_GAP_S
@@ -41,15 +42,20 @@ class _Waiting:
 class Arrivals:
     """Finds the files of a folder that are new and whole."""
 
-    def __init__(self, folder: Path, done: dict[str, Stamp], settle_s: float) -> None:
-        self.folder, self.done, self.settle_s = folder, done, settle_s
+    def __init__(self, folder: Path, handled: Callable[[str], Stamp | None], settle_s: float) -> None:
+        self.folder, self.handled, self.settle_s = folder, handled, settle_s
         self.waiting: dict[Path, _Waiting] = {}
-        self._last_failure = ""
+        self.unreadable: dict[Path, Stamp] = {}
+        """Files that got an error row because the system refused them. They wait until it stops."""
+        self._failures: dict[Path, OSError] = {}
 
     def poll(self, now: float) -> dict[Path, Stamp]:
         earlier, self.waiting = self.waiting, {}
         for path, stamp in self._listing():
-            if self.done.get(str(path)) != stamp:
+            if self.unreadable.get(path) == stamp and not _is_readable(path):
+                continue
+            self.unreadable.pop(path, None)
+            if self.handled(str(path)) != stamp:
                 known = earlier.get(path)
                 self.waiting[path] = known if known and known.stamp == stamp else _Waiting(stamp, now)
         # A camera that is still writing may be in the middle of a burst, so its other frames wait too.
@@ -61,15 +67,24 @@ class Arrivals:
         }
 
     def _listing(self) -> Iterator[tuple[Path, Stamp]]:
-        try:
-            for path in photo_paths(self.folder):
+        known_failures, self._failures = self._failures, {}
+        for path in photo_paths(self.folder, self._failures.__setitem__):
+            try:
                 if path.exists():
                     status = path.stat()
                     yield path, (status.st_size, status.st_mtime_ns)
-        except OSError as error:  # the card is out, or a folder went while it was being listed
-            if str(error) != self._last_failure:
-                log.warning("%s cannot be listed, and will be tried again: %s", self.folder, error)
-            self._last_failure = str(error)
+            except OSError as error:
+                self._failures[path] = error
+        for path in self._failures.keys() - known_failures.keys():
+            log.warning("%s cannot be read, and will be tried again: %s", path, self._failures[path].strerror)
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        Picture(path)
+    except ImageError as error:
+        return not str(error).startswith(UNREADABLE)
+    return True
 
 
 def _is_whole(path: Path) -> bool:
@@ -105,10 +120,8 @@ def watch(
     if not (0 < settle <= 3600 and burst_gap >= 0):
         raise InputError("the settling time must be above 0 and at most an hour, and the burst gap 0 or more")
     with Identifier(gallery, model, backend, threads, device, create=False) as reid:
-        db = reid.gallery.db
         examiner = Examiner(reid.embedder, load_detector(detector, threshold, threads), to_store=True)
-        done = {row["path"]: (row["size"], row["modified_ns"]) for row in db.rows("SELECT * FROM watched_files")}
-        arrivals = Arrivals(root, done, settle)
+        arrivals = Arrivals(root, reid.gallery.watched_stamp, settle)
         log.info("Watching %s", root)
         while not stop.is_set():
             started = time.monotonic()
@@ -116,13 +129,16 @@ def watch(
             pause_s = settle / 2 if arrivals.waiting else max(settle / 2, (time.monotonic() - started) / _LISTING_SHARE)
             frames = to_frames(Detection(path, camera=str(path.parent)) for path in ready)
             for burst in survey(reid, examiner.examine(frames), burst_gap):
-                stamps = {str(each.frame.path): ready[each.frame.path] for each in burst}
-                with db.writing():
+                stamps = {}
+                for each in burst:
+                    path = each.frame.path
+                    if (each.findings[0].row.error or "").startswith(UNREADABLE):
+                        arrivals.unreadable[path] = ready[path]
+                    else:
+                        stamps[str(path)] = ready[path]
+                with reid.gallery.writing():
                     log_findings(reid, findings_of(burst))
-                    for path, (size, modified_ns) in stamps.items():
-                        row = {"path": path, "size": size, "modified_ns": modified_ns}
-                        db.insert("watched_files", row, on_conflict="REPLACE")
-                done |= stamps
+                    reid.gallery.mark_watched(stamps)
                 yield from (finding.row for finding in findings_of(burst))
                 if stop.is_set():
                     return

@@ -9,7 +9,7 @@ from tests.helpers import encode, jsonl, save, shot
 
 
 def test_a_file_is_ready_only_when_it_is_whole_and_still(tmp_path):
-    content, arrivals = encode(shot(0)), Arrivals(tmp_path, {}, settle_s=2)
+    content, arrivals = encode(shot(0)), Arrivals(tmp_path, {}.get, settle_s=2)
     file = save(tmp_path / "1.jpg", content[:5000])
     assert [bool(arrivals.poll(now)) for now in (0, 3, 20)] == [False] * 3
     file.write_bytes(content)
