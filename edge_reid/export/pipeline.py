@@ -19,9 +19,10 @@ from edge_reid.export.openvino import write_openvino
 from edge_reid.export.options import SUFFIXES, Options, choose_options
 from edge_reid.export.samples import Samples, load_samples, rounding_crops
 from edge_reid.export.source import Source, load_source, with_info
-from edge_reid.export.verify import StandIn, Verification, verify
+from edge_reid.export.verify import Verification, verify
 from edge_reid.export.verify_detector import DetectorVerification, verify_detector
 from edge_reid.inference.backends import installed_backends, model_path
+from edge_reid.inference.backends.onnxruntime import StandIn
 from edge_reid.inference.backends.tensorrt import metadata_path
 
 _BUILTIN_NAMES = {builtin.MASTER: builtin.NAME, builtin.DETECTOR: builtin.DETECTOR_NAME}

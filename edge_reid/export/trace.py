@@ -3,7 +3,6 @@
 import copy
 import logging
 import warnings
-from functools import partial
 
 import torch
 from onnx import ModelProto
@@ -13,11 +12,18 @@ from edge_reid.export.graph import OPSET, without_traces
 from edge_reid.models.network import Network
 
 
-def _on_rows(layer: torch.nn.Linear, tokens: torch.Tensor) -> torch.Tensor:
+class _LinearOnRows(torch.nn.Module):
     """On a matrix, a ViT's linear layer becomes a Gemm that keeps the name of its weight, as the projection does."""
-    bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias
-    rows = torch.nn.functional.linear(tokens.reshape(-1, layer.in_features), layer.weight, bias)
-    return rows.view(-1, tokens.shape[1], layer.out_features)
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        outputs, inputs = self.weight.shape
+        bias = torch.zeros(outputs) if self.bias is None else self.bias
+        rows = torch.nn.functional.linear(tokens.reshape(-1, inputs), self.weight, bias)
+        return rows.view(-1, tokens.shape[1], outputs)
 
 
 def trace(network: Network) -> ModelProto:
@@ -26,9 +32,9 @@ def trace(network: Network) -> ModelProto:
     # With one crop the exporter would fix the batch size.
     crops = torch.zeros((2, *network.config.size, 3), dtype=torch.uint8)
     traced = copy.deepcopy(network).cpu().eval()
-    for layer in traced.backbone.modules():
+    for name, layer in list(traced.backbone.named_modules()):
         if isinstance(layer, torch.nn.Linear):
-            vars(layer)["forward"] = partial(_on_rows, layer)
+            traced.backbone.set_submodule(name, _LinearOnRows(layer).eval())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(

@@ -12,7 +12,6 @@ from edge_reid.export.graph import probe
 from edge_reid.export.samples import Samples
 from edge_reid.export.source import Source
 from edge_reid.inference.backends.base import Backend
-from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend
 from edge_reid.metrics.ranking import score
 
 _SINGLY = 8
@@ -20,15 +19,6 @@ _SINGLY = 8
 _TIE = 0.02
 # Among hundreds of degraded crops, one or two are all but flat, and rounding is most of what is left of them.
 _SHARE_EXCUSED = 0.005
-
-
-class StandIn(OnnxRuntimeBackend):
-    """Runs the graph of an engine that cannot run here.
-
-    It computes in floats, because x86 without VNNI would saturate on TensorRT's full-range weights, and a GPU does not.
-    """
-
-    integer_kernels = False
 
 
 @dataclass(frozen=True)

@@ -1,50 +1,52 @@
-"""TOML settings, checked against a dataclass."""
+"""TOML settings, which msgspec checks against a dataclass."""
 
-import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import MISSING, fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+import msgspec
 
 from edge_reid.core.errors import InputError
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 T = TypeVar("T")
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Amount = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
+"""Finite, and not negative."""
 
 
 @contextmanager
 def reading_toml(file: Path) -> Iterator[dict[str, Any]]:
     """Yield a file's tables. An error in using them names the file too."""
     try:
-        yield tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        yield msgspec.toml.decode(file.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text") from None
     except OSError as error:
         raise InputError(f"{file} cannot be read ({error.strerror})") from None
-    except ValueError as error:
-        raise InputError(f"{file}: {error}") from None
+    except (InputError, msgspec.DecodeError) as error:
+        cause, _, place = str(error).partition(" - at `$.")
+        where = f"{file}, {place.rstrip('`')}" if place else file
+        raise InputError(f"{where}: {cause}") from None
 
 
-def build(settings: type[T], table: Any, **others: object) -> T:
-    """Fill the plain fields of a dataclass. Numbers must be finite and not negative."""
-    if not isinstance(table, dict):
-        raise InputError(f"expected a table of settings, not {table!r}")
-    plain = {each.name: each for each in fields(settings) if each.type in (str, int, float, bool)}  # type: ignore[arg-type]
-    for name, value in table.items():
-        if name not in plain:
-            raise InputError(f"'{name}' is not a setting: choose from {', '.join(plain)}")
-        kind: Any = plain[name].type
-        if type(value) is not kind and (kind, type(value)) != (float, int):
-            raise InputError(f"'{name}' must be of type {kind.__name__}, not {value!r}")
-        if isinstance(value, int | float) and not 0 <= value < math.inf:
-            raise InputError(f"'{name}' must be 0 or more, not {value}")
-    for name, each in plain.items():
-        if each.default is MISSING and name not in table:
-            raise InputError(f"'{name}' is missing")
-    return settings(**table, **others)
+def build(kind: type[T], table: dict[str, Any]) -> T:
+    settings = msgspec.convert(table, kind)
+    _refuse_unknown(table, settings)
+    return settings
+
+
+def _refuse_unknown(given: Any, settings: Any) -> None:
+    """msgspec passes over what a dataclass lacks, and so would pass over a misspelt setting."""
+    if isinstance(settings, tuple):
+        for table, part in zip(given, settings, strict=True):
+            _refuse_unknown(table, part)
+    elif is_dataclass(settings):
+        known = [each.name for each in fields(settings)]
+        for name, value in given.items():
+            if name not in known:
+                raise InputError(f"'{name}' is not a setting: choose from {', '.join(known)}")
+            _refuse_unknown(value, getattr(settings, name))

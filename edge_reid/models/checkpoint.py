@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import asdict
 from pathlib import Path
 
+import msgspec
 import safetensors
 import safetensors.torch
 import torch
@@ -53,9 +54,12 @@ def load(path: Path) -> tuple[Network, ModelInfo]:
 def assemble(info: ModelInfo, tensors: dict[str, Tensor], source: Path) -> Network:
     try:
         with torch.random.fork_rng(devices=[]):
-            network = Network(NetworkConfig.from_dict(info.network))
-        counters = {name: value for name, value in network.state_dict().items() if name.endswith("batches_tracked")}
-        network.load_state_dict(counters | {name: tensors[name] for name in network.state_dict() if name in tensors})
-    except (RuntimeError, TypeError):
+            network = Network(msgspec.convert(info.network, NetworkConfig))
+        blank = network.state_dict()
+        # The built-in master is an ONNX graph, which has other constants too, and lacks BatchNorm's counters.
+        counters = {name: value for name, value in blank.items() if name.endswith("batches_tracked")}
+        stored = {name: tensors[name] for name in blank if name in tensors}
+        network.load_state_dict(counters | stored)
+    except (RuntimeError, msgspec.ValidationError):
         raise ModelError(f"{source} does not hold the tensors of the network that it describes") from None
     return network.eval()

@@ -1,7 +1,6 @@
 """The shape of a network. It is stored in every checkpoint and model file."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from edge_reid.core.errors import InputError
 
@@ -42,8 +41,8 @@ class NetworkConfig:
             raise InputError(f"the backbone must be one of timm's mobilenetv2 or vit models, not '{self.backbone}'")
         if self.is_transformer and (self.pool_stages or self.shallow or self.dara):
             raise InputError("pool_stages, shallow and DARA's experts need a mobilenetv2 backbone")
-        if (not self.is_transformer and (self.fdsnorm or self.drop_path)) or self.drop_path >= 1:
-            raise InputError("fdsnorm and drop_path need a vit backbone, and drop_path must be under 1")
+        if (not self.is_transformer and (self.fdsnorm or self.drop_path)) or not 0 <= self.drop_path < 1:
+            raise InputError("fdsnorm and drop_path need a vit backbone, and drop_path must be from 0 to under 1")
         if not all(32 <= side <= 1024 for side in self.size) or not 8 <= self.embedding_dim <= 1280:
             raise InputError("height and width must be from 32 to 1024, and embedding_dim from 8 to 1280")
 
@@ -54,7 +53,3 @@ class NetworkConfig:
     @property
     def is_transformer(self) -> bool:
         return self.backbone.startswith("vit_")
-
-    @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "NetworkConfig":
-        return replace(cls(**fields), dara=DaraConfig(**fields["dara"]) if fields.get("dara") else None)

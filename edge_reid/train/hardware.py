@@ -2,12 +2,9 @@
 
 import ctypes
 import platform
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import chain, pairwise
-from typing import Any
+from collections.abc import Callable, Iterable
 
+import numkong
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -36,40 +33,8 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu._is_avx512_bf16_supported())
+        native = bool(numkong.get_capabilities().get("genoa"))  # its name for AVX-512 with bfloat16
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
-
-
-@contextmanager
-def fast_layers(module: nn.Module) -> Iterator[None]:
-    """Run each convolution and its BatchNorm in the fastest equivalent way, without touching their tensors."""
-    pairs = [pair for pair in pairwise(module.modules()) if _is_normalised_convolution(*pair)]
-    for convolution, norm in pairs:
-        vars(convolution)["forward"] = partial(_convolve, convolution, norm)
-        if not norm.training:
-            vars(norm)["forward"] = norm.act
-    try:
-        yield
-    finally:
-        for layer in chain.from_iterable(pairs):
-            vars(layer).pop("forward", None)
-
-
-def _is_normalised_convolution(layer: nn.Module, following: nn.Module) -> bool:
-    return isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d)
-
-
-def _convolve(layer: Any, norm: Any, features: Tensor) -> Tensor:
-    weight, bias = layer.weight, None
-    if not norm.training:  # fixed statistics fold into the weights, which saves two passes over every map
-        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
-        weight, bias = weight * gain.view(-1, 1, 1, 1), norm.bias - norm.running_mean * gain
-    convolve = partial(nn.functional.conv2d, stride=layer.stride, padding=layer.padding, groups=layer.groups)
-    if features.requires_grad and features.is_cpu and layer.groups > 1 and layer.stride != (1, 1):
-        # On a CPU this layer's gradient is 14 times slower in bfloat16 than in FP32.
-        with torch.autocast("cpu", enabled=False):
-            return convolve(features.float(), weight, bias).to(features.dtype)
-    return convolve(features, weight, bias)
 
 
 def to_batch(crops: Iterable[Pixels], device: torch.device) -> Tensor:

@@ -16,7 +16,7 @@ from torch import Tensor
 from edge_reid.core.errors import ModelError
 from edge_reid.core.progress import track
 from edge_reid.models.checkpoint import read_tensors, write_tensors
-from edge_reid.train.hardware import fast_layers
+from edge_reid.train.fast_layers import fast_layers
 from edge_reid.train.objectives import Objective
 from edge_reid.train.processes import team
 
@@ -33,7 +33,8 @@ _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 
 def rate_factor(step: int, steps: int) -> float:
     """A linear warm-up into a cosine."""
-    return min((step + 1) / (_WARM_UP_SHARE * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2
+    warmth = min((step + 1) / (_WARM_UP_SHARE * steps), 1)
+    return warmth * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def optimise(objective: Objective, seed: tuple[int, ...], state_file: Path, *, progress: bool) -> None:
@@ -44,9 +45,11 @@ def optimise(objective: Objective, seed: tuple[int, ...], state_file: Path, *, p
     photos_a_step = stage.batch_size * processes
     steps = math.ceil(stage.epochs * photos / photos_a_step)
     trained = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+    backbone = [parameter for name, parameter in trained.items() if "backbone" in name]
+    head = [parameter for name, parameter in trained.items() if "backbone" not in name]
     groups = [
-        {"params": [p for name, p in trained.items() if ("backbone" in name) == in_backbone], "peak": peak}
-        for in_backbone, peak in ((True, stage.learning_rate), (False, stage.learning_rate * stage.head_rate_factor))
+        {"params": backbone, "peak": stage.learning_rate},
+        {"params": head, "peak": stage.learning_rate * stage.head_rate_factor},
     ]
     optimiser = _OPTIMISERS[stage.optimiser](groups, weight_decay=stage.weight_decay, fused=True)
     first = _restore(objective, optimiser, state_file) if state_file.exists() else 0
@@ -59,7 +62,8 @@ def optimise(objective: Objective, seed: tuple[int, ...], state_file: Path, *, p
                 group["lr"] = group["peak"] * rate_factor(step, steps)
             rng = np.random.default_rng((*seed, step * processes + accelerator.process_index))
             torch.manual_seed(int(rng.spawn(1)[0].integers(2**31)))  # for drop_path
-            loss = parallel(rng, step * photos_a_step // photos + 1)
+            epoch = step * photos_a_step // photos + 1
+            loss = parallel(rng, epoch)
             if not loss.isfinite():
                 raise ModelError(f"the {stage.kind} stage diverged at step {step}: lower its learning_rate")
             optimiser.zero_grad()

@@ -29,7 +29,8 @@ def _nearest(similarities: Tensor, allowed: Tensor, count: int) -> Tensor:
 @torch.no_grad()
 def find_neighbours(anchors: Tensor, pool: Tensor, species: Tensor, count: int, reciprocal: int) -> Neighbours:
     """The pool starts with the anchors' own teacher features, and `species` is that of each of its rows."""
-    similarities, same = anchors @ pool.T, species[: len(anchors), None] == species
+    similarities = anchors @ pool.T
+    same = species[: len(anchors), None] == species
     cross = _nearest(similarities, ~same, count)
     found = cross.any(0).nonzero()[:, 0]
     theirs = _nearest(pool[found] @ pool.T, species[found, None] != species, reciprocal)
@@ -60,7 +61,8 @@ class Neighbourhoods(nn.Module):
     def loss(self, anchors: Tensor, taught: Tensor, species: Tensor) -> Tensor:
         """`taught` holds the teacher's features of the anchors' photos."""
         config, filled = self.config, self.memory_species != _EMPTY
-        pool, pool_species = torch.cat([taught, self.memory[filled]]), torch.cat([species, self.memory_species[filled]])
+        pool = torch.cat([taught, self.memory[filled]])
+        pool_species = torch.cat([species, self.memory_species[filled]])
         found = find_neighbours(anchors, pool, pool_species, config.neighbours, config.reciprocal)
         intra, cross = ((anchors * functional.normalize(mask.float() @ pool)).sum(1) for mask in found)
         hinge = (config.margin - cross).relu() * found.cross.any(1)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike
-from edge_reid.formats.settings import build, reading_toml
+from edge_reid.formats.settings import Amount, Count, build, reading_toml
 from edge_reid.models.config import DaraConfig, NetworkConfig
 
 NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
@@ -18,14 +17,14 @@ OPTIMISERS = ("adamw", "sgd")
 class CnmConfig:
     """The paper's constants where it gives them, and else those of its authors' release."""
 
-    neighbours: int = 8
-    reciprocal: int = 3
-    margin: float = 0.2
-    memory: int = 4096
-    momentum: float = 0.993
-    intra_weight: float = 3.0
-    cross_weight: float = 9.0
-    warm_up_epochs: int = 3
+    neighbours: Count = 8
+    reciprocal: Count = 3
+    margin: Amount = 0.2
+    memory: Count = 4096
+    momentum: Amount = 0.993
+    intra_weight: Amount = 3.0
+    cross_weight: Amount = 9.0
+    warm_up_epochs: Count = 3
 
     def __post_init__(self) -> None:
         if not 1 <= self.reciprocal <= self.neighbours or self.momentum > 1 or self.memory > 2**20:
@@ -37,25 +36,25 @@ class Stage:
     """One stage. docs/training.md says which settings each kind reads."""
 
     kind: str
-    epochs: float = 1.0
-    learning_rate: float = 3.5e-4
-    head_rate_factor: float = 1.0
-    weight_decay: float = 0.0
-    identities: int = 16
-    photos_each: int = 4
-    corrupted_share: float = 0.0
+    epochs: Amount = 1.0
+    learning_rate: Amount = 3.5e-4
+    head_rate_factor: Amount = 1.0
+    weight_decay: Amount = 0.0
+    identities: Count = 16
+    photos_each: Count = 4
+    corrupted_share: Amount = 0.0
     augmix: bool = False
     update_batchnorm: bool = False
     add_experts: bool = False
-    individual_weight: float = 0.0
-    relation_weight: float = 0.0
-    hard_pairs: int = 8
-    shrinkage: float = 2.0
+    individual_weight: Amount = 0.0
+    relation_weight: Amount = 0.0
+    hard_pairs: Count = 8
+    shrinkage: Amount = 2.0
     optimiser: str = "adamw"
-    triplet_margin: float = 0.3
-    label_smoothing: float = 0.1
+    triplet_margin: Amount = 0.3
+    label_smoothing: Amount = 0.1
     cnm: bool = False
-    teacher_weight: float = 1.0
+    teacher_weight: Amount = 1.0
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -86,7 +85,7 @@ class Recipe:
     stages: tuple[Stage, ...]
     network: NetworkConfig = field(default_factory=NetworkConfig)
     dara: DaraConfig = field(default_factory=DaraConfig)
-    holdout: float = 0.0
+    holdout: Amount = 0.0
     """The share of the individuals to keep out of training, for validation."""
     needs_start: bool = False
     """Whether it makes sense only with `--from`."""
@@ -95,17 +94,6 @@ class Recipe:
     def __post_init__(self) -> None:
         if not 0 <= self.holdout <= 0.5:
             raise InputError(f"holdout must be from 0 to 0.5, not {self.holdout}")
-
-    @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
-        """From `asdict` of any release. Settings that were added since take their defaults."""
-        parts: dict[str, Any] = {
-            "stages": tuple(Stage(**stage) for stage in fields["stages"]),
-            "network": NetworkConfig.from_dict(fields["network"]),
-            "dara": DaraConfig(**fields["dara"]),
-            "cnm": CnmConfig(**fields.get("cnm", {})),
-        }
-        return cls(**fields | parts)
 
 
 def choose_recipe(
@@ -118,7 +106,8 @@ def choose_recipe(
         raise InputError(f"there is no recipe '{name}': choose from {', '.join(NAMED)}")
     recipe = read_recipe(NAMED[name or "default"] if config is None else Path(config))
     if epochs is not None:
-        recipe = replace(recipe, stages=tuple(replace(s, epochs=min(s.epochs, epochs)) for s in recipe.stages))
+        shortened = (replace(stage, epochs=min(stage.epochs, epochs)) for stage in recipe.stages)
+        recipe = replace(recipe, stages=tuple(shortened))
     if cnm is not None:
         recipe = replace(recipe, stages=tuple(replace(stage, cnm=cnm) for stage in recipe.stages))
     return recipe if holdout is None else replace(recipe, holdout=holdout)
@@ -129,7 +118,7 @@ def read_recipe(file: Path) -> Recipe:
         stages = tables.pop("stage", None)
         if not isinstance(stages, list):
             raise InputError("there is no [[stage]]")
-        kinds = {"network": NetworkConfig, "dara": DaraConfig, "cnm": CnmConfig}
-        parts: dict[str, object] = {name: build(kind, tables.pop(name, {})) for name, kind in kinds.items()}
-        steps = tuple(build(Stage, table) for table in stages)
-        return build(Recipe, {"name": file.stem} | tables, stages=steps, **parts)
+        recipe = build(Recipe, {"name": file.stem} | tables | {"stages": stages})
+        if recipe.network.dara:
+            raise InputError("the experts' settings go under [dara], not [network.dara]")
+        return recipe

@@ -1,6 +1,5 @@
 """The train command: a recipe's stages in order, in a folder from which a killed run goes on."""
 
-import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from edge_reid import __version__
 from edge_reid.core.errors import InputError
-from edge_reid.core.files import PathLike, staged
+from edge_reid.core.files import PathLike
 from edge_reid.export.calibration import measure_ranges
 from edge_reid.export.costs import count_costs
 from edge_reid.export.graph import simplify
@@ -20,6 +19,7 @@ from edge_reid.formats.species import read_species
 from edge_reid.models import checkpoint
 from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet
+from edge_reid.train.folder import claim, has_begun, stage_file, stages_done
 from edge_reid.train.hardware import keep_freed_memory
 from edge_reid.train.processes import join, team
 from edge_reid.train.recipe import Recipe, choose_recipe
@@ -65,7 +65,24 @@ def train(
 ) -> Trained:
     """Write `out/model.safetensors`. The same call again goes on from where a killed one stopped.
 
-    `data` may list several folders or manifests, one for each species.
+    Args:
+        data: A folder with a folder for each individual, or a manifest; or a list of them, one for each species.
+        out: The run's folder.
+        recipe: default, small, dara, std-ft, adapt or scl.
+        config: A recipe file, in place of `recipe`.
+        from_model: A checkpoint to start from, or "builtin". None starts from ImageNet weights.
+        teacher: A checkpoint whose rankings to learn, or "none". With several species, None first trains one.
+        cnm: Cross-species neighbourhoods on or off, in place of the recipe's choice.
+        epochs: The most epochs that any stage runs.
+        holdout: The share of the individuals to keep out for validation, in place of the recipe's.
+        seed: The same seed, photos and machine give the same weights.
+        device: cpu or cuda. None is CUDA when there is one.
+        threads: How many PyTorch may use. None is all.
+        progress: Whether to show progress bars.
+
+    Example:
+        >>> trained = train("tigers/", "runs/tigers", from_model="builtin")
+        >>> export(trained, "onnx", "int8")
     """
     plan = choose_recipe(recipe, config, epochs, holdout, cnm)
     if not 0 <= seed < 2**32:
@@ -77,11 +94,12 @@ def train(
     writes = accelerator.is_main_process
     progress = progress and writes
     start, start_info = load_start(from_model) if from_model is not None else (None, None)
-    if (start.config if start else plan.network).is_transformer and any(each.needs_experts for each in plan.stages):
+    shape = start.config if start else plan.network
+    if shape.is_transformer and any(stage.needs_experts for stage in plan.stages):
         raise InputError(f"the {plan.name} recipe needs a mobilenetv2: to learn from a ViT, give that as --teacher")
     needs_names = any(stage.needs_names for stage in plan.stages)
     kept, held = hold_out(read_species(data, named=needs_names), plan.holdout, seed)
-    photos = TrainingSet(kept, _HELD_SCALE * max((start.config if start else plan.network).size), progress=progress)
+    photos = TrainingSet(kept, _HELD_SCALE * max(shape.size), progress=progress)
     if needs_names and (len(photos.names) < 2 or len(photos.named) == len(photos.names)):
         raise InputError("training needs at least two individuals, and more than one photo of some of them")
     folder = Path(out)
@@ -102,24 +120,22 @@ def train(
     }
     model = folder / "model.safetensors"
     with accelerator.main_process_first():
-        _claim(folder, provenance, writes=writes)
-        finished = [number for number in range(len(plan.stages)) if _stage_file(folder, plan, number).exists()]
-        all_finished = model.exists()
+        claim(folder, provenance, writes=writes)
+        done, all_finished = stages_done(folder, plan), model.exists()
     if all_finished:
         log.info("This run has already finished")
     else:
         keep_freed_memory()
-        if finished:
-            start, _ = checkpoint.load(_stage_file(folder, plan, finished[-1]))
+        if done:
+            start, _ = checkpoint.load(stage_file(folder, plan, done - 1))
         network = start.to(processor) if start else new_network(plan, photos, seed, processor)
-        for number in range(finished[-1] + 1 if finished else 0, len(plan.stages)):
+        guide = guide.to(processor) if guide else None
+        for number in range(done, len(plan.stages)):
             log.info("Stage %d of %d: %s", number + 1, len(plan.stages), plan.stages[number].kind)
             state = folder / f"stage-{number + 1}.resume"
-            run_stage(
-                network, plan, number, photos, seed, state, progress=progress, teacher=guide and guide.to(processor)
-            )
+            run_stage(network, plan, number, photos, seed, state, progress=progress, teacher=guide)
             if writes:
-                checkpoint.save(network, checkpoint.describe(network), _stage_file(folder, plan, number))
+                checkpoint.save(network, checkpoint.describe(network), stage_file(folder, plan, number))
                 state.unlink(missing_ok=True)
         if writes:
             _finish(network, photos, provenance, model)
@@ -131,41 +147,7 @@ def train(
 
 def _gains_from_a_teacher(plan: Recipe, folder: Path) -> bool:
     """A run that began without one goes on without."""
-    return plan.name in ("default", "small") and ((folder / _TEACHER).exists() or not _has_begun(folder))
-
-
-def _has_begun(folder: Path) -> bool:
-    return any(folder.glob("*.safetensors")) or any(folder.glob("*.resume"))
-
-
-def _stage_file(folder: Path, plan: Recipe, number: int) -> Path:
-    return folder / f"stage-{number + 1}-{plan.stages[number].kind}.safetensors"
-
-
-def _claim(folder: Path, provenance: dict[str, Any], *, writes: bool) -> None:
-    """A folder belongs to one run, so that no other overwrites its model or resumes from its state."""
-    record, text = folder / "run.json", json.dumps(provenance, indent=2)
-    if folder.is_file():
-        raise InputError(f"{folder} is a file: --out names a folder for the run")
-    if _has_begun(folder):
-        if _recorded(record) != json.loads(text):
-            raise InputError(
-                f"{folder} holds a run with other photos, settings, seed or number of processes: choose another --out"
-            )
-    elif writes:
-        with staged(record) as draft:
-            draft.write_text(text)
-    elif not record.exists():
-        raise InputError(f"{folder} must be a folder that all of the machines share")
-
-
-def _recorded(record: Path) -> Any:
-    """A run's record, with the defaults of the settings that were added after it began."""
-    try:
-        stored = {"teacher": None, "processes": 1} | json.loads(record.read_bytes())
-        return json.loads(json.dumps(stored | {"recipe": asdict(Recipe.from_dict(stored["recipe"]))}))
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    return plan.name in ("default", "small") and ((folder / _TEACHER).exists() or not has_begun(folder))
 
 
 def _finish(network: Network, photos: TrainingSet, provenance: dict[str, Any], path: Path) -> None:

@@ -39,11 +39,13 @@ class Validation:
 def hold_out(photos: Sequence[Detection], share: float, seed: int) -> tuple[list[Detection], list[Detection]]:
     counts = Counter(photo.identity for photo in photos if photo.identity)
     eligible = sorted(name for name, count in counts.items() if count > 1)
-    held = {eligible[i] for i in np.random.default_rng(seed).permutation(len(eligible))[: int(share * len(eligible))]}
+    shuffled = np.random.default_rng(seed).permutation(len(eligible))
+    held = {eligible[index] for index in shuffled[: int(share * len(eligible))]}
     if share and len(held) < _FEWEST_HELD:
         log.info("There are too few individuals to hold some out, so there will be no validation figures")
         held = set()
-    return [p for p in photos if p.identity not in held], [p for p in photos if p.identity in held]
+    kept = [photo for photo in photos if photo.identity not in held]
+    return kept, [photo for photo in photos if photo.identity in held]
 
 
 def validate(model: Path, held: Sequence[Detection], device: str | None) -> Validation:

@@ -1,7 +1,4 @@
-import os
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -19,7 +16,7 @@ from edge_reid.export.options import choose_options
 from edge_reid.export.rounding import round_weights
 from edge_reid.export.source import read_onnx, with_info
 from edge_reid.models import checkpoint as checkpoints
-from tests.helpers import save, shot
+from tests.helpers import save
 
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 
@@ -115,17 +112,6 @@ def test_compensated_rounding_beats_plain_rounding():
         return np.square((rounded - steps).reshape(2, 20, 9) @ inputs).mean()
 
     assert abs(levels).max() <= 64 and error(levels) < error(steps.round()) / 2
-
-
-@needs_openvino
-def test_int8_is_right_on_x86_without_vnni(float_embedder, tmp_path):
-    photos = [save(tmp_path / f"{number}.png", shot(number), "PNG") for number in range(6)]
-    code = (
-        "import sys, numpy, edge_reid as e; numpy.save(sys.argv[1], e.Embedder(None, 'openvino').embed(sys.argv[2:]))"
-    )
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "XDG_CACHE_HOME": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", code, tmp_path / "v.npy", *photos], env=environment, check=True)
-    assert (np.load(tmp_path / "v.npy") * float_embedder.embed(photos)).sum(1).min() > 0.98
 
 
 @needs_openvino

@@ -67,3 +67,12 @@ class OnnxRuntimeBackend(Backend):
             return cast(list[Floats], self._session.run(self._outputs[:outputs], {self._input: batch}))
         except Exception as error:  # its errors share no base class
             raise ModelError(f"ONNX Runtime failed to run {self.path} ({gist(error)})") from None
+
+
+class StandIn(OnnxRuntimeBackend):
+    """Runs the graph of an engine that cannot run here.
+
+    It computes in floats, because x86 without VNNI would saturate on TensorRT's full-range weights, and a GPU does not.
+    """
+
+    integer_kernels = False
