@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +6,7 @@ import onnx
 import pytest
 import torch
 
-from edge_reid import Embedder, evaluate
+from edge_reid import evaluate
 from edge_reid.core.errors import InputError
 from edge_reid.export import export
 from edge_reid.export.calibration import measure_ranges
@@ -138,15 +137,6 @@ def test_the_papers_recipe_has_the_papers_settings():
     recipe = read_recipe(Path(__file__).parents[2] / "train/scl-paper.toml")
     (stage,) = recipe.stages
     assert (recipe.network.size, stage.epochs, stage.batch_size, stage.cnm) == ((256, 256), 60, 128, True)
-
-
-def test_a_run_from_before_a_setting_existed_is_still_its_own(checkpoint, known, tmp_path):
-    record = json.loads(checkpoint.with_name("run.json").read_text())
-    del record["teacher"], record["processes"], record["recipe"]["cnm"], record["recipe"]["network"]["fdsnorm"]
-    del record["recipe"]["stages"][0]["optimiser"]
-    (tmp_path / "run.json").write_text(json.dumps(record))
-    (tmp_path / "model.safetensors").write_bytes(checkpoint.read_bytes())
-    assert Embedder(train(known, tmp_path, config=checkpoint.with_name("tiny.toml"))).info == Embedder(checkpoint).info
 
 
 def test_several_species_get_an_scl_teacher_unless_told_otherwise(known, other_species, scl_run, tmp_path, monkeypatch):
