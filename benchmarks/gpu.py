@@ -7,7 +7,9 @@ import statistics
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ import torch
 from edge_reid import EdgeReidError, Embedder, builtin
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.export import export
+from edge_reid.inference.detector import Detector
 from edge_reid.media import resize
 from edge_reid.media.drawn import herd
 from edge_reid.models import checkpoint
@@ -23,6 +26,7 @@ from edge_reid.train.start import load_start
 
 BATCHES = (1, 64)
 RUNS = 200
+GPU_EXPORTS = (("onnx", "fp16"), ("trt", "fp32"), ("trt", "fp16"), ("trt", "int8"))
 Run = Callable[[Pixels], Floats]
 
 
@@ -35,12 +39,27 @@ def runners(folder: Path) -> Iterator[tuple[str, Run]]:
         torch.inference_mode()(lambda crops: network(torch.from_numpy(crops).cuda()).cpu().numpy()),
     )
     yield "PyTorch, FP16 in CUDA graphs", Embedder(folder / "student.safetensors", device="cuda").backend.run
-    for target, precision in (("onnx", "fp16"), ("trt", "fp32"), ("trt", "fp16"), ("trt", "int8")):
+    for target, precision in GPU_EXPORTS:
         try:
             model = export(None, target, precision, out=folder, max_batch=max(BATCHES))
             yield f"{target}, {precision}", Embedder(model, device="cuda").backend.run
         except EdgeReidError as error:
             print(f"{target}, {precision}: not run, because {error}", file=sys.stderr)
+
+
+def report_detector(folder: Path, frames: list[Pixels]) -> None:
+    """Each export checks itself on the GPU. The count shows whether it then finds what the CPU does."""
+    on_cpu = Detector()
+    expected = sum(len(on_cpu.detect(frame)) for frame in frames)
+    for target, precision in GPU_EXPORTS:
+        try:
+            detector = Detector(export(builtin.DETECTOR_NAME, target, precision, out=folder), device="cuda")
+        except EdgeReidError as error:
+            print(f"detector: {target}, {precision}: not run, because {error}", file=sys.stderr)
+            continue
+        found = sum(len(detector.detect(frame)) for frame in frames)
+        median = 1e3 * statistics.median(timeit.repeat(partial(detector.detect, frames[0]), number=1, repeat=RUNS))
+        print(f"detector: {target}, {precision}: {median:.2f} ms, {found} boxes against the CPU's {expected}")
 
 
 def main() -> None:
@@ -64,6 +83,7 @@ def main() -> None:
                 least = (found[name](crops[:batch]) * expected[:batch]).sum(1).min()
                 ratio = medians["PyTorch, eager FP32"] / median
                 print(f"batch {batch}: {name}: {median:.2f} ms, {ratio:.2f}x eager, least cosine {least:.4f}")
+        report_detector(Path(folder), list(herd(16, 1)[0]))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def command(
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Write a model for a runtime, and check it against its source."""
+    """Write a model, or 'builtin-detector', for a runtime, and check it against its source."""
     arguments = {name: value for name, value in locals().items() if name != "json"}
     from edge_reid.export import export
 

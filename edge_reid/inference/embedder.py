@@ -34,7 +34,18 @@ def named_error(image: Image, error: ImageError) -> ImageError:
 
 
 class Embedder:
-    """A model on a back end. `model=None` is the built-in model. Threads may share one."""
+    """A model on a back end. Threads may share one.
+
+    Args:
+        model: A model file or a run's folder. None is the built-in model.
+        backend: auto, onnxruntime, openvino, tensorrt or torch.
+        threads: How many it may use. None is all.
+        device: cpu, gpu, npu or cuda. None is the back end's usual one.
+
+    Example:
+        >>> first, second = Embedder().embed(["raja-1.jpg", "raja-2.jpg"])
+        >>> similarity = first @ second
+    """
 
     def __init__(
         self,
