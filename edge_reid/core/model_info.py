@@ -37,6 +37,10 @@ class ModelInfo:
     def is_detector(self) -> bool:
         return bool(self.detector)
 
+    @property
+    def is_users_detector(self) -> bool:
+        return bool(self.detector.get("foreign"))
+
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
 

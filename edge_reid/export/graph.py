@@ -89,7 +89,8 @@ def probe(model: ModelProto, tensors: Sequence[str], crops: Pixels) -> Iterator[
     for name in set(tensors) - {output.name for output in model.graph.output}:
         opened.graph.output.add(name=name)
     session = open_session(opened.SerializeToString(), "the graph", integer_kernels=False)
-    batch = max(_BATCH_PIXELS // (crops.shape[1] * crops.shape[2]), 1)
+    fixed_batch = model.graph.input[0].type.tensor_type.shape.dim[0].dim_value
+    batch = fixed_batch or max(_BATCH_PIXELS // (crops.shape[1] * crops.shape[2]), 1)
     for start in range(0, len(crops), batch):
         yield session.run(list(tensors), {INPUT: crops[start : start + batch]})
 

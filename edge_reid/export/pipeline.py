@@ -56,7 +56,8 @@ def export(
     """Write a model for a runtime and check it against its source, or raise `ExportError` and leave no file.
 
     Args:
-        model: A checkpoint, a run's folder, an FP32 .onnx file, or "builtin-detector". None is the built-in model.
+        model: A checkpoint, a run's folder, an FP32 .onnx file, "builtin-detector" or a detector of your own.
+            None is the built-in model.
         target: onnx (the default), openvino or trt.
         precision: fp32 (the default), fp16 or int8.
         samples: Photos to verify on, and to recalibrate INT8 on. Without them, drawn crops are used to verify.
@@ -71,9 +72,11 @@ def export(
     """
     options = choose_options(config, out, target=target, precision=precision, max_batch=max_batch)
     origin = model_path(model, builtin.MASTER)
-    path = _destination(origin, out, options)
     source = load_source(origin, threads)
-    crops = load_samples(samples, source.info.input_size)
+    if source.info.is_users_detector:
+        options = _as_it_is(source.info, options)
+    path = _destination(origin, out, options)
+    crops = load_samples(samples, source.info.input_size, few=source.info.is_users_detector)
     info = _describe(source, options, crops)
     graph = _convert(source.graph, info, options)
     runnable = options.target != "trt" or tensorrt.gpu_name() is not None
@@ -96,6 +99,13 @@ def export(
         if not runnable:
             checked.unlink()
     return Exported(path, options.target, options.precision, runnable, checks)
+
+
+def _as_it_is(info: ModelInfo, options: Options) -> Options:
+    """A user's detector keeps its precision, and takes one frame at a time."""
+    if options.precision not in ("fp32", info.precision):
+        raise ExportError(f"your own detector is exported as it is, in {info.precision.upper()}: leave --precision out")
+    return replace(options, precision=info.precision, max_batch=1)
 
 
 def _describe(source: Source, options: Options, samples: Samples) -> ModelInfo:
@@ -126,6 +136,8 @@ def _destination(origin: Path, out: PathLike | None, options: Options) -> Path:
 
 
 def _convert(graph: ModelProto, info: ModelInfo, options: Options) -> ModelProto:
+    if info.is_users_detector:
+        return graph
     ranges, symmetric = info.activation_ranges, options.target == "trt"
     if options.precision == "int8" and info.is_detector:
         return detector_int8.with_rounded_activations(graph, ranges, symmetric=symmetric)

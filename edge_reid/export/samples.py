@@ -20,6 +20,7 @@ MAX_SAMPLES = 256
 # With fewer photos that have another of their individual, mAP moves by more than its tolerance by chance.
 _FEWEST_FOR_MAP = 30
 _GENERATED_CROPS = 48
+_FEW = 4  # for a user's detector, which can take seconds for each
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,14 @@ class Samples:
         return np.concatenate([self.clean, self.degraded])
 
 
-def load_samples(source: PathLike | None, size: tuple[int, int]) -> Samples:
+def load_samples(source: PathLike | None, size: tuple[int, int], *, few: bool = False) -> Samples:
     """Up to `MAX_SAMPLES` photos, or generated crops where there is no source, and a degraded copy of each."""
     rng = np.random.default_rng(0)
     crops, names = (varied_crops(size, _GENERATED_CROPS), None) if source is None else _read(source, size)
-    return Samples(np.stack(crops), np.stack([corrupt_at_random(crop, rng) for crop in crops]), names, source is None)
+    if few:
+        crops, names = crops[:_FEW], None
+    degraded = [corrupt_at_random(crop, rng) for crop in crops]
+    return Samples(np.stack(crops), np.stack(degraded), names, generated=source is None)
 
 
 def rounding_crops(size: tuple[int, int]) -> Pixels:

@@ -15,9 +15,11 @@ from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.errors import ExportError, ModelError
 from edge_reid.core.model_info import METADATA_KEY, ModelInfo
 from edge_reid.export.detector_int8 import without_rounded_activations
+from edge_reid.export.foreign import with_our_ends
 from edge_reid.export.graph import Editor, run_graph, simplify
 from edge_reid.export.maps import with_maps
 from edge_reid.inference.backends import load_backend
+from edge_reid.inference.layouts import describe_detector
 
 HALF_SUFFIX = ".fp16"
 
@@ -30,13 +32,18 @@ class Source:
     """Gives all of the graph's outputs."""
 
 
-def read_onnx(path: Path) -> tuple[ModelProto, ModelInfo]:
+def _parse(path: Path) -> tuple[ModelProto, str | None]:
+    """The graph, and our record if it has one."""
     try:
         model = onnx.load_model_from_string(path.read_bytes())
     except Exception:  # protobuf's errors differ between its implementations
         raise ModelError(f"{path} is truncated or is not an ONNX model") from None
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
-    return model, ModelInfo.from_json(metadata.get(METADATA_KEY), path)
+    return model, {entry.key: entry.value for entry in model.metadata_props}.get(METADATA_KEY)
+
+
+def read_onnx(path: Path) -> tuple[ModelProto, ModelInfo]:
+    model, record = _parse(path)
+    return model, ModelInfo.from_json(record, path)
 
 
 def with_info(model: ModelProto, info: ModelInfo) -> ModelProto:
@@ -55,16 +62,28 @@ def load_source(path: Path, threads: int | None = None) -> Source:
         return Source(graph, info, partial(load_backend(path, "torch", "cpu", threads).infer, outputs=2))
     if path.suffix.lower() != ".onnx":
         raise ExportError(f"{path} cannot be exported: give a .safetensors checkpoint or an FP32 .onnx file")
-    model, info = read_onnx(path)
+    model, record = _parse(path)
+    if record is None:
+        return _users_detector(model, path, threads)
+    info = ModelInfo.from_json(record, path)
     if info.is_detector:
-        if not any(node.op_type == "QuantizeLinear" for node in model.graph.node):
-            raise ExportError(f"{path} is itself an export of the detector: export from {builtin.DETECTOR_NAME}")
+        if info.is_users_detector or not any(node.op_type == "QuantizeLinear" for node in model.graph.node):
+            raise ExportError(f"{path} is itself an export of a detector: give its source, or {builtin.DETECTOR_NAME}")
         graph = without_rounded_activations(model)
         return Source(graph, info, partial(run_graph, graph))
     if info.precision != "fp32":
         raise ExportError(f"{path} is {info.precision.upper()}: export from its checkpoint, or from an FP32 .onnx file")
     model = with_maps(model, info.input_size)
     return Source(simplify(model), info, partial(run_graph, model))
+
+
+def _users_detector(model: ModelProto, path: Path, threads: int | None) -> Source:
+    try:
+        info = load_backend(path, "onnxruntime", "cpu", threads, describe_detector).info
+    except ModelError as error:
+        raise ModelError(f"{path} is not an edge-reid model, nor a detector that can be used ({error})") from None
+    graph = with_our_ends(model, info)
+    return Source(graph, info, partial(run_graph, graph))
 
 
 def to_master(traced: ModelProto) -> ModelProto:

@@ -14,8 +14,8 @@ from edge_reid.core.model_info import ModelInfo
 from edge_reid.export.graph import Editor
 from edge_reid.export.source import Source
 from edge_reid.inference.backends import nvidia
-from edge_reid.inference.backends.references import digests, reference_crops
 from edge_reid.inference.backends.tensorrt import metadata_path
+from edge_reid.inference.references import digests, reference_crops
 from edge_reid.media.crop import to_jpeg
 from edge_reid.media.drawn import varied_crops
 
@@ -43,7 +43,8 @@ def cast_first(graph: ModelProto) -> ModelProto:
 def write_engine(graph: ModelProto, info: ModelInfo, source: Source, max_batch: int, path: Path) -> None:
     trt = nvidia.load_tensorrt()
     gpu = gpu_name()
-    path.write_bytes(_build(trt, cast_first(graph), info.input_size, max_batch, has_gpu=gpu is not None))
+    buildable = graph if info.is_users_detector else cast_first(graph)
+    path.write_bytes(_build(trt, buildable, info.input_size, max_batch, has_gpu=gpu is not None))
     # Generated, so that no photo of the user's travels with the engine.
     drawn = varied_crops(info.input_size, _REFERENCES)
     encoded = [base64.b64encode(to_jpeg(crop)).decode() for crop in drawn]

@@ -10,6 +10,7 @@ from edge_reid.export.samples import Samples
 from edge_reid.export.source import Source
 from edge_reid.export.verify import refuse_if_any
 from edge_reid.inference.backends.base import Backend
+from edge_reid.inference.references import best_candidates
 from edge_reid.inference.suppression import iou, to_corners
 
 # About as many as vote for one animal's box.
@@ -42,11 +43,16 @@ class DetectorVerification:
 
 def verify_detector(source: Source, exported: Iterable[Backend], samples: Samples) -> list[DetectorVerification]:
     frames = samples.crops
-    (expected,) = source.run(frames)
-    return [
-        DetectorVerification(each.name, len(frames), samples.generated, *_compare(expected, each.infer(frames)[0]))
-        for each in exported
-    ]
+
+    def comparable(outputs: list[Floats]) -> Floats:
+        return best_candidates(outputs[0], source.info) if source.info.is_users_detector else outputs[0]
+
+    expected = comparable(source.run(frames))
+    verifications = []
+    for backend in exported:
+        overlap, error = _compare(expected, comparable(backend.infer(frames)))
+        verifications.append(DetectorVerification(backend.name, len(frames), samples.generated, overlap, error))
+    return verifications
 
 
 def _compare(expected: Floats, found: Floats) -> tuple[float, float]:

@@ -44,6 +44,7 @@ def describe_detector(signature: Signature, path: Path) -> ModelInfo:
         "classes": len(names) or None,
         "threshold": DEFAULT_THRESHOLD,
         "refine": False,
+        "foreign": True,
     }
     return ModelInfo("", size, 0, "fp16" if signature.input_types == ("float16",) else "fp32", detector=settings)
 

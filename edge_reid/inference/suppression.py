@@ -10,7 +10,7 @@ LEAST_VOTE = 0.05
 """A candidate under the threshold still helps to place a box, from this confidence up."""
 
 _SAME_OBJECT_IOU = 0.45  # YOLO's usual value
-# These three were chosen on tigers and dogs of the training splits, pasted into camera-trap frames.
+# These three were set from the boxes on training tigers pasted into camera-trap frames, and on drawn pairs.
 _VOTER_IOU = 0.6
 _ECHO_COVERED_SHARE = 0.7
 _ECHO_CONFIDENCE_SHARE = 0.75

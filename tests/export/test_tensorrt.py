@@ -19,6 +19,7 @@ from edge_reid.inference.backends import nvidia
 from edge_reid.inference.detector import Detector
 from edge_reid.media import resize
 from tests.helpers import save, scene, shot
+from tests.inference import test_layouts
 
 trt = pytest.importorskip("tensorrt_rtx", reason="needs the trt-rtx extra")
 driver = import_module("cuda.bindings.driver")
@@ -143,6 +144,17 @@ def test_the_detector_builds_runs_and_checks_itself(request, tmp_path):
     device.network = on_cpu.backend.infer
     assert Detector(engine).detect(scene(2, 3)) == on_cpu.detect(scene(2, 3))
     device.network = lambda frames: on_cpu.backend.infer(frames[:, ::-1])
+    with pytest.raises(ModelError, match="wrong detections on this GPU"):
+        Detector(engine)
+
+
+def test_a_users_own_detector_builds_runs_and_checks_itself(request, tmp_path):
+    theirs = test_layouts.detector(tmp_path / "theirs.onnx", test_layouts.LAYOUTS["yolov8"])
+    engine, as_ours = export(theirs, "trt"), Detector(export(theirs, "onnx"))
+    device = request.getfixturevalue("device")
+    device.network = as_ours.backend.infer
+    assert Detector(engine).detect(scene()) == as_ours.detect(scene()) == Detector(theirs).detect(scene()) != []
+    device.network = lambda frames: [as_ours.backend.infer(frames)[0] * 0]
     with pytest.raises(ModelError, match="wrong detections on this GPU"):
         Detector(engine)
 

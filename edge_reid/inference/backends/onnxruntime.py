@@ -55,12 +55,14 @@ class OnnxRuntimeBackend(Backend):
     def _load(self, threads: int | None) -> None:
         content = self.path.read_bytes()
         self._session = open_session(content, self.path, self.device, threads, integer_kernels=self.integer_kernels)
-        self._identify(_signature(self._session))
+        signature = _signature(self._session)
+        self._identify(signature)
         self._input = self._session.get_inputs()[0].name
         self._outputs = [each.name for each in self._session.get_outputs()]
         self.output_count = len(self._outputs)
         # On a CPU a larger batch falls out of the cache, and is slower for each crop.
-        self.max_batch = 4 if self.device == "cpu" else 64
+        usual_batch = 4 if self.device == "cpu" else 64
+        self.max_batch = signature.input_shape[0] or usual_batch
 
     def _run(self, batch: NDArray[Any], outputs: int) -> list[Floats]:
         try:

@@ -12,7 +12,6 @@ from edge_reid.core.graph_io import EMBEDDINGS, INPUT
 from edge_reid.core.model_info import METADATA_KEY
 from edge_reid.inference.backends import nvidia
 from edge_reid.inference.backends.base import Backend, Signature
-from edge_reid.inference.backends.references import digests, reference_crops
 
 
 def metadata_path(engine: Path) -> Path:
@@ -74,6 +73,8 @@ class TensorRtBackend(Backend):
 
     def _check_against_references(self) -> None:
         """It costs a few milliseconds, and an engine may have been built where it could not run."""
+        from edge_reid.inference.references import digests, reference_crops  # only a GPU device needs these
+
         built = self.info.engine
         crops = reference_crops(built["reference_crops"], self.info.input_size)
         alone = [self.infer(crop[None], self.output_count) for crop in crops]
