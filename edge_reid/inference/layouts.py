@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from edge_reid.core.detection import Content
 from edge_reid.core.errors import ModelError
 from edge_reid.core.model_info import METADATA_KEY, ModelInfo
-from edge_reid.formats.detections_file import DEFAULT_THRESHOLD
 from edge_reid.inference.backends.base import Signature, describe_ours
 from edge_reid.inference.suppression import Candidates, to_corners
 
@@ -32,6 +31,8 @@ def describe_detector(signature: Signature, path: Path) -> ModelInfo:
         if not info.is_detector:
             raise ModelError(f"{path} is not a YOLO-style detector: it is a model that embeds crops")
         return info
+    from edge_reid.formats.detections_file import DEFAULT_THRESHOLD  # the built-in detector wakes without it
+
     shape, takes_floats = signature.input_shape, signature.input_types in (("float32",), ("float16",))
     if not takes_floats or len(shape) != 4 or shape[0] not in (1, None) or shape[1] != 3:
         raise ModelError(f"{path} is not a YOLO-style detector: it must take one input of floats, (1, 3, H, W)")
