@@ -1,6 +1,7 @@
 import io
 import re
 import struct
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -185,3 +186,19 @@ def test_blank_frames():
     night[:4] = 255
     assert is_blank(night) and is_blank(255 - night)
     assert not is_blank(PIXELS // 12)
+
+
+@pytest.mark.parametrize("shape", [(16, 65_000, 3), (65_000, 16, 3)])
+def test_a_sliver_is_resized_in_bounded_memory(shape):
+    content = encode(np.full(shape, 90, np.uint8))
+    tracemalloc.start()
+    crop = load_crop(content, (176, 176))
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert crop.shape == (176, 176, 3) and (crop == 90).all() and peak_bytes < 200_000_000
+
+
+@pytest.mark.parametrize(("frame", "cause"), [(None, "OpenCV"), ([[0, 0, 0]], "not list"), (PIXELS / 255, "uint8")])
+def test_from_bgr_names_what_is_wrong(frame, cause):
+    with pytest.raises(ImageError, match=cause):
+        from_bgr(frame)
