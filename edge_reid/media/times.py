@@ -29,7 +29,7 @@ _MAKER_NOTES = (
     _MakerNote(b"\x01\xf1", 0x16, "<6H", _MONTH_FIRST),  # HyperFire
     _MakerNote(b"\x01\xf1", 0x16, ">6H", _MONTH_FIRST),  # some write the time alone big-endian
     _MakerNote(b"RECONYXUF\0", 0x3B, "<5BH", _DAY_FIRST),  # UltraFire
-    _MakerNote(b"RECONYXH2\0", 0x3E, "<6H", _DAY_FIRST),  # HyperFire 2
+    _MakerNote(b"RECONYXH2\0", 0x3E, "<6H", _MONTH_FIRST),  # HyperFire 2, as in real files; ExifTool has day first
     _MakerNote(b"RECONYXMF\0", 0x4E, "<6H", _MONTH_FIRST),  # MicroFire
     _MakerNote(b"RECONYXHF4K\0", 0x2F, "<5BH", _DAY_FIRST),  # HyperFire 4K
 )

@@ -17,5 +17,5 @@ def cut_turned(pixels: Pixels, box: PixelBox) -> Pixels:
         raise ImageError(f"a turned box of {box.w:g} x {box.h:g} pixels is too small, or larger than the picture")
     centre = box.x + box.w / 2 - 0.5, box.y + box.h / 2 - 0.5
     transform = cv2.getRotationMatrix2D(centre, math.degrees(box.turn_rad), 1)
-    transform[:, 2] -= (box.x, box.y)
+    transform[:, 2] = transform[:, 2] - np.array((box.x, box.y))
     return cast(Pixels, cv2.warpAffine(np.ascontiguousarray(pixels), transform, (round(box.w), round(box.h))))

@@ -24,7 +24,7 @@ def taken_at(main=None, **tags):
         (b"\x01\xf1\x03", 22, struct.pack("<6H", 9, 30, 6, 5, 11, 2024)),
         (b"\x01\xf1\x03", 22, struct.pack(">6H", 9, 30, 6, 5, 11, 2024)),
         (b"RECONYXUF", 59, struct.pack("<5BH", 9, 30, 6, 11, 5, 2024)),
-        (b"RECONYXH2", 62, struct.pack("<6H", 9, 30, 6, 11, 5, 2024)),
+        (b"RECONYXH2", 62, struct.pack("<6H", 9, 30, 6, 5, 11, 2024)),
         (b"RECONYXMF", 78, struct.pack("<6H", 9, 30, 6, 5, 11, 2024)),
         (b"RECONYXHF4K", 47, struct.pack("<5BH", 9, 30, 6, 11, 5, 2024)),
     ],
@@ -46,3 +46,14 @@ def test_other_tags_count_only_where_an_editor_did_not_set_them():
 def test_ways_to_write_a_time():
     assert {taken_at(DateTimeOriginal=text) for text in (TEXT, "2024/5/11 6:30:09", "2024-05-11T06:30:09Z")} == {TIME}
     assert {taken_at(DateTimeOriginal=text) for text in ("2024:05:11", "    :  :  ", "2024:13:11 06:30:09")} == {None}
+
+
+def test_real_maker_notes_agree_with_exif(data):
+    agreed = 0
+    for path in [*data.glob("camera-trap/frames/*"), *data.glob("camtrap-dp/example/media/*")]:
+        with PIL.Image.open(path) as image:
+            tags = image.getexif().get_ifd(IFD.Exif)
+        if Base.MakerNote in tags and (time := taken_at(MakerNote=tags[Base.MakerNote])):
+            assert time == Picture(path).taken_at
+            agreed += Base.DateTimeOriginal in tags
+    assert agreed == 12
