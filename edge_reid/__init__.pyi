@@ -5,6 +5,7 @@ from .core.result import Result as Result
 from .core.sighting import Sighting as Sighting
 from .evaluation.protocol import evaluate as evaluate
 from .gallery.catalogue import Gallery as Gallery
+from .inference.detector import Detector as Detector
 from .inference.embedder import Embedder as Embedder
 from .media.picture import from_bgr as from_bgr
 from .pipeline.enroll import enroll as enroll

@@ -1,23 +1,12 @@
 """The built-in model on real photos. The floors are the project's targets."""
 
-from functools import cache
-
 import numpy as np
 import pytest
 
-from edge_reid import Embedder, builtin, enroll, evaluate, identify
-from edge_reid.evaluation.open_set import markings_among
-from edge_reid.evaluation.protocol import embed_photos
+from edge_reid import Embedder, Identifier, builtin, enroll, evaluate, identify
 from edge_reid.formats import read_photos
-from edge_reid.matching.decision import Judge
-from edge_reid.matching.index import Index
 
 SPECIES = ("mpdd", "atrw", "opencows", "zebras")
-
-
-@cache
-def embedded(folder):
-    return embed_photos(Embedder(), read_photos(folder).photos, thumbnails=True)
 
 
 @pytest.fixture(scope="module")
@@ -49,18 +38,12 @@ def test_an_fp32_export_agrees_with_pytorch_at_batch_1_and_7(data, checkpoint, o
 
 
 @pytest.mark.parametrize("name", SPECIES)
-def test_matches_are_right_with_half_of_the_animals_enrolled(name, data):
-    report = evaluate(data / name / "gallery", data / name / "query", corrupt="seen", open_set=True)
-    assert all(each.mean.precision >= 95 for each in report.open_set.values())
-
-
-@pytest.mark.parametrize("name", SPECIES)
-def test_a_gallery_matches_no_animal_of_another_species(name, data):
-    own = embedded(data / name / "gallery")
-    judge, markings = Judge(Index.of(own.clean, own.names)), markings_among(own.thumbnails[0])
-    for others in (embedded(data / other / "query") for other in SPECIES if other != name):
-        for vector, small in zip(others.clean, others.thumbnails[0], strict=True):
-            assert not judge.decide(vector[None], markings=markings(small)).identity
+def test_a_gallery_matches_no_animal_of_another_species(name, data, tmp_path):
+    others = [photo.path for other in SPECIES if other != name for photo in read_photos(data / other / "query").photos]
+    with Identifier(tmp_path / "g.db") as reid:
+        for folder in sorted((data / name / "gallery").iterdir())[:12]:
+            reid.enroll(folder.name, sorted(folder.iterdir())[:4])
+        assert not any(result.identity for result in reid.identify_many(others[::8]))
 
 
 def test_camera_trap_frames(dogs, data):

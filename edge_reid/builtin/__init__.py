@@ -16,3 +16,6 @@ DETECTOR_NAME = "builtin-detector"
 
 DETECTOR = Path(__file__).with_name("detector.int8.onnx")
 """The detector, which is also the source of its other exports."""
+
+MATCHER = Path(__file__).with_name("matcher.npz")
+"""The weights with which markings are described and evidence is weighed, for any model."""

@@ -22,6 +22,7 @@ def command(
     side: Annotated[str, Option(help="Which photos to corrupt: query, gallery or both.")] = "query",
     trials: Annotated[int, Option(help="Draws of the corruptions, and of the enrolled half.")] = 10,
     open_set: Annotated[bool, Option("--open-set", help="Also score the answers, with half enrolled.")] = False,
+    false_match_rate: options.FalseMatchRate = 0.01,
     seed: options.Seed = 0,
     json: options.Json = False,
     backend: options.Backend = "auto",
@@ -58,5 +59,7 @@ def _show(report: "Evaluation") -> None:
             "BAKS",
             "BAUS",
             "geometric mean",
+            "strangers named",
+            "known called new",
         )
         print_table(header, ([name, *_with_spread(each.mean, each.spread)] for name, each in report.open_set.items()))

@@ -170,10 +170,10 @@ def export(gallery: GalleryFile, out: Annotated[Path, Argument(help="A new or em
 @app.command()
 def tune(
     gallery: GalleryFile,
-    reset: Annotated[bool, Option("--reset", help="Go back to the model's own metric.")] = False,
+    reset: Annotated[bool, Option("--reset", help="Keep to the model's own metric, until the next tune.")] = False,
     json: Json = False,
 ) -> None:
-    """Fit the metric to your own animals, and keep it if cross-validation gains."""
+    """Show what the gallery's own metric gains, and leave it out if that is nothing."""
     from edge_reid.gallery import tuning
 
     if reset:
@@ -196,7 +196,7 @@ def tune(
 
 @app.command()
 def check(gallery: GalleryFile, json: Json = False) -> None:
-    """Tell how well the model separates your animals, and which photos look mislabelled."""
+    """Tell how well the model separates your animals, and find wrong names, junk and doubles."""
     from edge_reid.gallery.check import check
 
     found = check(gallery)
@@ -211,6 +211,14 @@ def check(gallery: GalleryFile, json: Json = False) -> None:
         print()
         rows = ((each.photo[:8], each.identity, each.looks_like, each.source) for each in found.suspects)
         print_table(("photo", "enrolled as", "looks like", "source"), rows, text_columns=4)
+    if found.junk:
+        print()
+        junk = ((each.photo[:8], each.identity, each.source) for each in found.junk)
+        print_table(("like no animal here", "enrolled as", "source"), junk, text_columns=3)
+    if found.duplicates:
+        print()
+        pairs = ((each.identity, each.other, each.photos) for each in found.duplicates)
+        print_table(("may be one animal", "with", "photos that match"), pairs, text_columns=2)
     print()
     for advice in found.advice:
         say(f"- {advice}")

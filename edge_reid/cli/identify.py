@@ -16,6 +16,7 @@ def command(
     detections: options.Detections = None,
     detector: options.Detector = None,
     threshold: options.Threshold = None,
+    false_match_rate: options.FalseMatchRate = 0.01,
     burst_gap: options.BurstGap = 5.0,
     format: Annotated[str | None, Option(help="table, jsonl, csv or camtrap-dp. The default follows --out.")] = None,
     out: Annotated[Path | None, Option(help="Write here. The same command then resumes a killed run.")] = None,

@@ -21,3 +21,4 @@ Detections = Annotated[Path | None, Option(help="MegaDetector's JSON for these p
 Detector = Annotated[Path | None, Option(help="Your own animal detector, as an ONNX file.")]
 Threshold = Annotated[float | None, Option(help="The least confidence of a box. The default suits the detector.")]
 BurstGap = Annotated[float, Option(help="The most seconds between frames of a burst. 0 judges each frame alone.")]
+FalseMatchRate = Annotated[float, Option(help="The share of strangers that may get a name.")]

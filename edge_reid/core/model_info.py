@@ -22,7 +22,6 @@ class ModelInfo:
     precision: str = "fp32"
     network: dict[str, Any] = field(default_factory=dict)
     activation_ranges: dict[str, list[float]] = field(default_factory=dict)
-    calibration: dict[str, list[float]] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     costs: dict[str, dict[str, int]] = field(default_factory=dict)
     """Parameters and operations of each part, counted at export, since an engine's graph cannot be read."""

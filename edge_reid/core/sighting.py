@@ -1,7 +1,7 @@
 """One row of results, or of the log."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Literal
 
 from edge_reid.core.box import Box
@@ -70,7 +70,7 @@ class Sighting:
     def to_dict(self) -> dict[str, Any]:
         """The fields of a row of results, as JSON holds them."""
         row = {name: getattr(self, name) for name in ROW_FIELDS}
-        row["candidates"] = None if self.status in ("empty", "error") else [asdict(each) for each in self.candidates]
+        row["candidates"] = None if self.status in ("empty", "error") else [each.to_dict() for each in self.candidates]
         row["box"] = self.box and list(astuple(self.box))
         return row
 

@@ -1,28 +1,27 @@
 """How good the answers are when half of the animals that pass are strangers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import astuple, dataclass
-from functools import cache
-from typing import NamedTuple
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from edge_reid.core.arrays import Floats, Pixels
-from edge_reid.core.errors import InputError
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.parallel import batched, ordered_map
+from edge_reid.core.progress import track
 from edge_reid.core.result import Result
-from edge_reid.matching import pattern
-from edge_reid.matching.decision import Judge, Markings
-from edge_reid.matching.index import Index
-from edge_reid.matching.metric import Metric
+from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, SIDES, corrupt_at_random
+from edge_reid.inference.embedder import Embedder
+from edge_reid.matching.appearance import Appearance
+from edge_reid.media import Picture, resize
+from edge_reid.pipeline.animal import Animal
+from edge_reid.pipeline.identifier import Identifier
 
 _CALIBRATION_BINS = 10
-
-
-class View(NamedTuple):
-    """What a decision needs of some photos, clean or under one draw of corruptions."""
-
-    vectors: Floats
-    thumbnails: Pixels
+_PHOTOS_A_COMMIT = 64
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class OpenSetScores:
     baks: float | None
     baus: float | None
     geometric_mean: float | None
+    strangers_named: float | None
+    known_called_new: float | None
 
 
 @dataclass(frozen=True)
@@ -46,38 +47,79 @@ class OpenSet:
     """The standard deviation over the halves."""
 
 
-def markings_among(enrolled: Pixels) -> Callable[[Pixels], Markings]:
-    """From the thumbnails of an index that is not backed by a file, a way to compare a query's with them."""
-    patches = cache(lambda number: pattern.enrolled_patches(enrolled[number]))
-    return lambda query: pattern.Query(query, patches)
+@dataclass(frozen=True)
+class Halves:
+    """Enrols a seeded half of the individuals in a real gallery, and asks it about every query as `identify` would."""
+
+    embedder: Embedder
+    known: Sequence[Detection]
+    asked: Sequence[Detection]
+    seed: int
+    false_match_rate: float
+
+    def score(self, trials: int, operators: str | None, side: str, *, progress: bool = False) -> dict[str, OpenSet]:
+        """For `clean` photos and, with `operators`, for `corrupted` ones on this side."""
+        everyone = sorted({str(photo.identity) for photo in self.known})
+        if len(everyone) < 4:
+            raise InputError("an open-set evaluation needs at least four individuals in the gallery")
+        rows: dict[str, list[OpenSetScores]] = {"clean": [], "corrupted": []}
+        for trial in track(range(trials), "Answering", trials, show=progress):
+            enrolled = np.random.default_rng((self.seed, trial)).permutation(everyone)[: len(everyone) // 2].tolist()
+            with ExitStack() as galleries:
+                reid = self._enrol(galleries, enrolled, trial, None)
+                rows["clean"].append(self._ask(reid, enrolled, trial, None))
+                if operators and side != "query":
+                    reid = self._enrol(galleries, enrolled, trial, operators)
+                if operators:
+                    rows["corrupted"].append(self._ask(reid, enrolled, trial, None if side == "gallery" else operators))
+        return {condition: summarise(found) for condition, found in rows.items() if found}
+
+    def _enrol(self, galleries: ExitStack, names: list[str], trial: int, operators: str | None) -> Identifier:
+        path = Path(galleries.enter_context(TemporaryDirectory()), "half.db")
+        reid = Identifier(path, self.embedder, false_match_rate=self.false_match_rate)
+        galleries.callback(reid.gallery.close)
+
+        def prepare(place: int) -> tuple[Animal, Appearance] | None:
+            animal = self._cut("gallery", place, trial, operators)
+            return (animal, reid.recogniser.describe(animal.crop)) if animal else None
+
+        places = [place for place, photo in enumerate(self.known) if photo.identity in names]
+        for batch in batched(filter(None, ordered_map(prepare, places, self.embedder.threads)), _PHOTOS_A_COMMIT):
+            reid.add_animals(batch)
+        reid.recogniser.matcher()  # measured once here, and not by each thread
+        return reid
+
+    def _ask(self, reid: Identifier, enrolled: list[str], trial: int, operators: str | None) -> OpenSetScores:
+        def answer(place: int) -> tuple[Result, str] | None:
+            animal = self._cut("query", place, trial, operators)
+            if animal is None:
+                return None
+            result = reid.recogniser.recognise(animal.query([reid.recogniser.describe(animal.crop)]))
+            return result, str(animal.detection.identity)
+
+        answered = list(filter(None, ordered_map(answer, range(len(self.asked)), self.embedder.threads)))
+        return score_answers([result for result, _ in answered], [truth for _, truth in answered], enrolled)
+
+    def _cut(self, role: str, place: int, trial: int, operators: str | None) -> Animal | None:
+        """None for a photo that cannot be read, which the ranking has already reported."""
+        photo = (self.known if role == "gallery" else self.asked)[place]
+        # With no species, a query meets every enrolled animal, as it does in the ranking.
+        detection = Detection(photo.path, photo.identity, None if operators else photo.region)
+        with suppress(ImageError):
+            picture = Picture(photo.path, quick=role == "query")
+            if operators:
+                rng = np.random.default_rng((self.seed, SIDES.index(role), trial, place))
+                clean = resize(picture.crop(photo.region, PROTOCOL_SIZE), PROTOCOL_SIZE)
+                picture = Picture(corrupt_at_random(clean, rng, operators))
+            return Animal.cut(picture, detection, self.embedder.info.input_size, to_store=role == "gallery")
+        return None
 
 
-def score_halves(
-    gallery: Sequence[View],
-    gallery_names: Sequence[str],
-    queries: Sequence[View],
-    query_names: Sequence[str],
-    seed: int,
-    calibration: Mapping[str, list[float]] | None = None,
-    fit_metric: Callable[[Index], Metric | None] = lambda index: None,
-) -> OpenSet:
-    """For each trial's views, enrol a seeded half of the individuals and answer every query."""
-    everyone = np.unique(gallery_names)
-    if len(everyone) < 4:
-        raise InputError("an open-set evaluation needs at least four individuals in the gallery")
-    rows = []
-    for trial, (known, asked) in enumerate(zip(gallery, queries, strict=True)):
-        enrolled = np.random.default_rng((seed, trial)).permutation(everyone)[: len(everyone) // 2].tolist()
-        kept = np.isin(gallery_names, enrolled)
-        vectors, markings = known.vectors[kept], markings_among(known.thumbnails[kept])
-        names = np.array(gallery_names)[kept].tolist()
-        judge = Judge(Index.of(vectors, names, fit_metric(Index.of(vectors, names))), calibration)
-        results = [judge.decide(vector[None], markings=markings(small)) for vector, small in zip(*asked, strict=True)]
-        rows.append(astuple(score_answers(results, query_names, enrolled)))
-    columns = [[value for value in column if value is not None] for column in zip(*rows, strict=True)]
-    return OpenSet(
-        *(OpenSetScores(*(float(summary(each)) if each else None for each in columns)) for summary in (np.mean, np.std))
-    )
+def summarise(trials: Sequence[OpenSetScores]) -> OpenSet:
+    columns = [[value for value in column if value is not None] for column in zip(*map(astuple, trials), strict=True)]
+    mean = OpenSetScores(*(float(np.mean(column)) if column else None for column in columns))
+    spread = OpenSetScores(*(float(np.std(column)) if column else None for column in columns))
+    return OpenSet(mean, spread)
 
 
 def _percent(values: Sequence[float]) -> float | None:
@@ -103,4 +145,6 @@ def score_answers(results: Sequence[Result], truths: Sequence[str], enrolled: Se
     calibration_error = 100 * float(abs(np.bincount(bins, right - confidence)).sum()) / len(results)
     geometric_mean = None if baks is None or baus is None else (baks * baus) ** 0.5
     precision, named = _percent(right[matched].tolist()), _percent((right & matched)[known].tolist())
-    return OpenSetScores(precision, named, calibration_error, baks, baus, geometric_mean)
+    called_new = np.array([each.status == "new" for each in results])
+    mistakes = _percent(matched[~known].tolist()), _percent(called_new[known].tolist())
+    return OpenSetScores(precision, named, calibration_error, baks, baus, geometric_mean, *mistakes)

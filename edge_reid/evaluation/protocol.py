@@ -12,17 +12,16 @@ from edge_reid.core.errors import ImageError, InputError
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.core.progress import track
-from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, corrupt_at_random
-from edge_reid.evaluation.open_set import OpenSet, View, score_halves
+from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, checked_rate
+from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SIDES, corrupt_at_random
+from edge_reid.evaluation.open_set import Halves, OpenSet
 from edge_reid.formats import read_photos
 from edge_reid.formats.species import keep_apart
 from edge_reid.inference.embedder import Embedder
-from edge_reid.matching import pattern
 from edge_reid.media import Picture, resize
 from edge_reid.metrics.ranking import Scores, distance_ratio, score
 
 MAX_TRIALS = 1000
-SIDES = ("query", "gallery", "both")
 _PHOTOS_AT_ONCE = 32
 
 
@@ -59,13 +58,10 @@ class Embedded:
     clean: Floats
     trials: list[Floats]
     errors: list[str]
-    thumbnails: list[Pixels]
-    """Clean, and then under each draw. They are empty unless they were asked for."""
 
-    def views(self, trials: int, *, corrupted: bool) -> list[View]:
+    def views(self, trials: int) -> list[Floats]:
         """One for each trial. Where the photos were not corrupted, each is the clean one."""
-        clean, *others = map(View, (self.clean, *self.trials), self.thumbnails)
-        return others if corrupted and others else [clean] * trials
+        return self.trials or [self.clean] * trials
 
 
 def embed_photos(
@@ -75,7 +71,6 @@ def embed_photos(
     trials: int = 0,
     seed: tuple[int, ...] = (0,),
     *,
-    thumbnails: bool = False,
     progress: bool = False,
 ) -> Embedded:
     """Each photo's corruption depends only on the seed, the trial and its place in the list."""
@@ -93,20 +88,17 @@ def embed_photos(
         rngs = (np.random.default_rng((*seed, trial, index)) for trial in range(trials))
         return [clean, *(resize(corrupt_at_random(base, rng, str(operators)), size) for rng in rngs)]
 
-    names, errors, blocks, small = [], [], [], []
+    names, errors, blocks = [], [], []
     loaded = track(ordered_map(views, range(len(photos)), embedder.threads), "Embedding", len(photos), show=progress)
     for batch in batched(zip(photos, loaded, strict=True), _PHOTOS_AT_ONCE):
         errors += [f"{photo.path}: {found}" for photo, found in batch if isinstance(found, ImageError)]
         names += [str(photo.identity) for photo, found in batch if isinstance(found, list)]
         crops = [crop for _, found in batch if isinstance(found, list) for crop in found]
         blocks.append(embedder.embed_crops(crops))
-        small += [pattern.thumbnail(crop) for crop in crops if thumbnails]
     if not names:
         raise InputError(f"no photo could be read, such as {errors[0]}")
     clean, *corrupted = np.concatenate(blocks).reshape(len(names), 1 + trials, -1).swapaxes(0, 1)
-    return Embedded(
-        names, clean, corrupted, errors, [np.array(small[view :: 1 + trials]) for view in range(1 + trials)]
-    )
+    return Embedded(names, clean, corrupted, errors)
 
 
 def evaluate(
@@ -118,6 +110,7 @@ def evaluate(
     side: str = "query",
     trials: int = 10,
     open_set: bool = False,
+    false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
     seed: int = 0,
     backend: str = "auto",
     device: str | None = None,
@@ -127,11 +120,30 @@ def evaluate(
     """Rank the gallery for each query: clean and, with `corrupt`, under the `seen` or `unseen` operators.
 
     With no `query`, or if both name the same photos, each is ranked against all the others.
+
+    Args:
+        gallery: Named photos to search.
+        query: Named photos to search for.
+        model: A model file or a training run's folder. None is the built-in model.
+        corrupt: None, seen or unseen.
+        side: Which photos to corrupt: query, gallery or both.
+        trials: How many draws of the corruptions, and of the enrolled half.
+        open_set: Whether to score the answers too, with half of the individuals enrolled.
+        false_match_rate: The share of strangers that may get a name, for those answers.
+        seed: The seed of every draw.
+        backend: auto, onnxruntime, openvino, tensorrt or torch.
+        device: cpu, cuda, gpu or npu. None is the best that the back end has.
+        threads: CPU threads. None is every core.
+        progress: Whether to show a bar on standard error.
+
+    Example:
+        print(edge_reid.evaluate("known/", "later/").clean.rank1)
     """
     if corrupt not in (None, *OPERATOR_SETS) or side not in SIDES:
         raise InputError(f"corrupt must be seen or unseen, and side one of {', '.join(SIDES)}")
     if not 1 <= trials <= MAX_TRIALS or seed < 0:
         raise InputError(f"trials must be from 1 to {MAX_TRIALS}, and the seed 0 or more")
+    checked_rate(false_match_rate)
     listed = read_photos(gallery, named=True).photos
     both = keep_apart(listed + (listed if query is None else read_photos(query, named=True).photos))
     known, asked = [photo for photo in both[: len(listed)] if photo.identity], both[len(listed) :]
@@ -145,31 +157,23 @@ def evaluate(
 
     def embed(photos: list[Detection], role: str) -> Embedded:
         operators = corrupt if side in (role, "both") else None
-        return embed_photos(
-            embedder, photos, operators, trials, (seed, SIDES.index(role)), thumbnails=open_set, progress=progress
-        )
+        return embed_photos(embedder, photos, operators, trials, (seed, SIDES.index(role)), progress=progress)
 
     queries = embed([photo for photo in asked if photo.identity], "query")
     embedded_already = same_photos and (side == "query" or not corrupt)
     references = replace(queries, trials=[]) if embedded_already else embed(known, "gallery")
 
-    def scored(known_view: View, asked_view: View) -> Scores:
-        return score(asked_view.vectors, queries.names, known_view.vectors, references.names, same_photos=same_photos)
+    def scored(known_vectors: Floats, asked_vectors: Floats) -> Scores:
+        return score(asked_vectors, queries.names, known_vectors, references.names, same_photos=same_photos)
 
-    conditions = {
-        name: (references.views(trials, corrupted=name != "clean"), queries.views(trials, corrupted=name != "clean"))
-        for name in ("clean", "corrupted")[: 1 + bool(corrupt)]
-    }
     corrupted = answers = None
     if corrupt:
-        rows = [astuple(scored(*pair)) for pair in zip(*conditions["corrupted"], strict=True)]
+        rows = [astuple(scored(*pair)) for pair in zip(references.views(trials), queries.views(trials), strict=True)]
         mean, spread = (Scores(*summary(rows, axis=0).tolist()) for summary in (np.mean, np.std))
         corrupted = Corrupted(corrupt, side, trials, mean, spread)
     if open_set:
-        answers = {
-            name: score_halves(g, references.names, q, queries.names, seed, embedder.info.calibration)
-            for name, (g, q) in conditions.items()
-        }
+        halves = Halves(embedder, known, [photo for photo in asked if photo.identity], seed, false_match_rate)
+        answers = halves.score(trials, corrupt, side, progress=progress)
     counts = Counter(references.names)
     matchable = sum(counts[name] > same_photos for name in queries.names)
     return Evaluation(
@@ -177,7 +181,7 @@ def evaluate(
         len(references.names),
         len(asked) - len(queries.errors) - matchable,
         list(dict.fromkeys(references.errors + queries.errors)),
-        scored(*(views[0] for views in conditions["clean"])),
+        scored(references.clean, queries.clean),
         corrupted,
         answers,
         distance_ratio(queries.clean, queries.names, references.clean, references.names, same_photos=same_photos),

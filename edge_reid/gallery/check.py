@@ -1,25 +1,38 @@
-"""How well the model separates a gallery's animals, and which photos look mislabelled."""
+"""How well the model separates a gallery's animals, and what in it looks wrong."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched
+from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
+from edge_reid.gallery.calibrating import choose_metric
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.loading import load_index
+from edge_reid.gallery.stored_photos import StoredPhotos
 from edge_reid.gallery.tuning import FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH
-from edge_reid.matching.decision import LEAST_RANK1
-from edge_reid.matching.evidence import ABSENT, Neighbours, distance
+from edge_reid.matching.appearance import Appearance
+from edge_reid.matching.calibration import Kinship
+from edge_reid.matching.decision import bar
 from edge_reid.matching.index import Index
+from edge_reid.matching.markings import SIDE_PX
+from edge_reid.matching.matcher import Matcher, calibrate, choose_probes
+from edge_reid.matching.neighbours import ABSENT, Neighbours
+from edge_reid.matching.scores import nearness
 from edge_reid.store import catalogue
 from edge_reid.store.records import StoredPhoto
 
 _PROBES_AT_ONCE = 256
 _FEWEST_TESTED = 8
-_GOOD_RANK1, _FAIR_RANK1 = 0.85, 0.6
+_GRADES = ((0.85, "good"), (0.6, "fair"), (0, "poor"))
 # A photo is suspect when its own individual is at least this many times as far as another.
 _SUSPECT_RATIO = 1.5
+# In standard deviations of the gallery's photos: how far below them junk is, in likeness to their kind of animal.
+_JUNK_KINSHIP = -2.5
+_KINSHIP_SAMPLE = 512
+_PHOTOS_ASKED_OF_EACH = 6
 _NAMES_SHOWN = 5
 
 
@@ -28,7 +41,15 @@ class Suspect:
     photo: str
     source: str | None
     identity: str
-    looks_like: str
+    looks_like: str | None = None
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    identity: str
+    other: str
+    photos: int
+    """How many photos of the two match one of the other's."""
 
 
 @dataclass
@@ -39,52 +60,118 @@ class Check:
     """Photos of which the gallery has another view. Near-duplicate frames are not another view."""
     rank1: float | None = None
     separation: str = "unknown"
-    """good, fair, poor, too poor to name any, or unknown."""
+    """good, fair, poor or unknown."""
     suspects: list[Suspect] = field(default_factory=list)
+    """Photos that seem to be under the wrong name."""
+    junk: list[Suspect] = field(default_factory=list)
+    """Photos that are like no animal in the gallery."""
+    duplicates: list[Duplicate] = field(default_factory=list)
+    """Pairs of names that seem to be one animal, the surest first."""
     advice: list[str] = field(default_factory=list)
 
 
 def check(gallery: PathLike) -> Check:
-    with Gallery(gallery) as opened, opened.reading():
-        index = load_index(opened)
-        photos = catalogue.photos(opened.db)
-    report = Check(len(index.names), len(photos))
-    if len(index.names) > 1:
-        _measure(index, photos, report)
+    """Look a gallery over. It needs no model, and changes nothing.
+
+    Args:
+        gallery: The gallery file.
+
+    Example:
+        for pair in check("reserve.db").duplicates:
+            print(pair.identity, "may be", pair.other)
+    """
+    with Gallery(gallery) as opened:
+        with opened.reading():
+            index, photos = load_index(opened), catalogue.photos(opened.db)
+            tuned = load_index(opened, metric=choose_metric(opened))
+        report = Check(len(index.names), len(photos))
+        if len(index.names) > 1:
+            _measure(index, photos, report)
+            report.duplicates = _duplicates(index, tuned, StoredPhotos(opened, (SIDE_PX, SIDE_PX)))
     report.advice = _advice(index, report)
     return report
 
 
 def _measure(index: Index, photos: list[StoredPhoto], report: Check) -> None:
-    parts = [Neighbours.of(index, np.array(probes)) for probes in batched(range(len(photos)), _PROBES_AT_ONCE)]
-    found = Neighbours(
-        *(np.concatenate(columns) for columns in zip(*(vars(part).values() for part in parts), strict=True))
-    )
+    """By the model's own metric, since a fitted one draws a wrongly named photo towards that name."""
+    parts = [Neighbours.of(index, np.array(rows)) for rows in batched(range(len(photos)), _PROBES_AT_ONCE)]
+    found = Neighbours(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
     report.tested = found.tested
     if found.tested >= _FEWEST_TESTED:
         share = found.right / found.tested
-        grades = ((_GOOD_RANK1, "good"), (_FAIR_RANK1, "fair"), (LEAST_RANK1, "poor"), (0, "too poor to name any"))
-        report.rank1, report.separation = 100 * share, next(grade for least, grade in grades if share >= least)
+        report.rank1, report.separation = 100 * share, next(grade for least, grade in _GRADES if share >= least)
+
+    def suspect(row: int, looks_like: str | None = None) -> Suspect:
+        return Suspect(photos[row].id, photos[row].source, index.names[index.labels[row]], looks_like)
+
+    junk = _junk_rows(index, found)
+    report.junk = [suspect(row) for row in junk]
     # A photo with a near-duplicate under its own name is not suspect, however far its other views are.
-    excess = np.where(found.own > ABSENT, distance(found.nearest_own) - distance(found.rival), 0)
-    for place in np.argsort(-excess)[: int((excess > np.log(_SUSPECT_RATIO)).sum())]:
-        names = index.names[index.labels[place]], index.names[found.rival_label[place]]
-        report.suspects.append(Suspect(photos[place].id, photos[place].source, *names))
+    excess = np.where(found.own > ABSENT, nearness(found.rival) - nearness(found.nearest_own), 0)
+    for row in np.argsort(-excess)[: int((excess > np.log(_SUSPECT_RATIO)).sum())].tolist():
+        if row not in junk:
+            report.suspects.append(suspect(row, index.names[found.rival_label[row]]))
+
+
+def _junk_rows(index: Index, found: Neighbours) -> list[int]:
+    """Photos that are unlike the other individuals. Where most of one individual's are, it is another species."""
+    sample = choose_probes(index, _KINSHIP_SAMPLE)
+    kinship = Kinship.fit(index.vectors[sample], index.labels[sample])
+    odd = []
+    for row in np.flatnonzero(found.rival < np.median(found.rival)).tolist():
+        if kinship.of(index.vectors[row], index.labels[sample] != index.labels[row]) < _JUNK_KINSHIP:
+            odd.append(row)
+    photos_each = np.bincount(index.labels)
+    odd_each = np.bincount(index.labels[odd], minlength=len(photos_each))
+    is_other_species = (odd_each > 1) & (2 * odd_each > photos_each)
+    return [row for row in odd if not is_other_species[index.labels[row]]]
+
+
+def _duplicates(index: Index, tuned: Index, photos: StoredPhotos) -> list[Duplicate]:
+    """Ask about some photos of each individual with that individual left out, and see who answers."""
+
+    def appearances(numbers: list[int]) -> list[Appearance]:
+        vectors = index.vectors[index.numbers.searchsorted(numbers)]
+        pairs = zip(numbers, vectors, strict=True)
+        return [Appearance(photos.crop(number), vector, None, photos.markings(number)) for number, vector in pairs]
+
+    matcher = Matcher(tuned, photos, calibrate(tuned, photos, appearances))
+    least_log_odds = bar(matcher.calibration, DEFAULT_FALSE_MATCH_RATE)
+    matching: dict[tuple[str, str], set[str | None]] = defaultdict(set)  # the first's photos that match the second
+    for row in choose_probes(index, _PHOTOS_ASKED_OF_EACH * len(index.names)).tolist():
+        number, label = int(index.numbers[row]), int(index.labels[row])
+        found = matcher.compare(appearances([number])[0], bar=-np.inf, without=label)  # the quick look alone
+        if found.log_odds[0] >= least_log_odds:
+            name, other = index.names[label], found.candidates[0]
+            matching[name, other.identity].add(photos.id(number))
+            matching[other.identity, name].add(other.photo)
+
+    # One photo under the wrong name matches many of its true individual's, but from its own side it is still one.
+    needed = dict(zip(index.names, np.minimum(np.bincount(index.labels), 2).tolist(), strict=True))
+    pairs = [
+        Duplicate(name, other, len(own) + len(matching[other, name]))
+        for (name, other), own in matching.items()
+        if name < other and len(own) >= needed[name] and len(matching[other, name]) >= needed[other]
+    ]
+    return sorted(pairs, key=lambda pair: -pair.photos)
 
 
 def _advice(index: Index, report: Check) -> list[str]:
     counts = np.bincount(index.labels)
     sparse = [name for name, count in zip(index.names, counts, strict=True) if count < FEWEST_PHOTOS_EACH]
-    shown = ", ".join(sparse[:_NAMES_SHOWN]) + (
-        f" and {len(sparse) - _NAMES_SHOWN} more" if sparse[_NAMES_SHOWN:] else ""
-    )
+    shown = ", ".join(sparse[:_NAMES_SHOWN])
+    if len(sparse) > _NAMES_SHOWN:
+        shown += f" and {len(sparse) - _NAMES_SHOWN} more"
     weak = report.separation not in ("good", "unknown")
     steps = (
-        (report.suspects, "Look at the photos listed. `edge-reid gallery move`, `merge` and `remove` correct them."),
+        (
+            report.suspects or report.junk,
+            "Look at those photos. `edge-reid gallery move` and `remove` correct them.",
+        ),
+        (report.duplicates, "Compare the pairs listed. `edge-reid gallery merge` joins two names."),
         (report.individuals < FEWEST_INDIVIDUALS, "Enrol more individuals: they show what a stranger scores."),
         (sparse, f"Enrol at least {FEWEST_PHOTOS_EACH} photos, from different days, of {shown}."),
         (not sparse and report.separation == "unknown", "Enrol other views: these photos are near-duplicates."),
-        (index.metric is None and len(counts) - len(sparse) >= FEWEST_INDIVIDUALS, "Try `edge-reid gallery tune`."),
         (weak, "Crop to the animal, and state the viewpoint if its two sides differ."),
         (weak, "Train on your own animals: `edge-reid gallery export`, then `edge-reid train`."),
     )

@@ -6,20 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from edge_reid.core.errors import GalleryError
-from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.gallery.stored_photos import embed_photos
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.index import Index
+from edge_reid.matching.metric import Metric
 from edge_reid.store import catalogue, derived
 
 log = logging.getLogger(__name__)
 
-# Several times the widest embedding in use. A larger number is damage, and would exhaust the memory.
-_WIDEST_EMBEDDING = 65_536
-
 
 def load_index(
-    gallery: Gallery, earlier: Index | None = None, embedder: Embedder | None = None, *, tuned: bool = True
+    gallery: Gallery, earlier: Index | None = None, embedder: Embedder | None = None, metric: Metric | None = None
 ) -> Index:
     """The gallery as it is now.
 
@@ -27,18 +25,15 @@ def load_index(
         gallery: The gallery.
         earlier: Its last index. That is returned if nothing has changed, and only new photos are read if it grew.
         embedder: The gallery's model. With it, a damaged vector is made again from its crop, in memory.
-        tuned: False leaves out the fitted metric.
+        metric: What the vectors go through. With None, they stay as the model gave them.
     """
     db = gallery.db
     with db.parsing():
         meta, index = db.meta(), earlier
-        if index is None or index.revision != meta["revision"]:
-            dim = meta.get("embedding_dim", 1)
-            if not 0 < dim <= _WIDEST_EMBEDDING:
-                raise ValueError(f"{dim} dimensions")
+        if index is None or index.revision != meta["revision"] or index.metric is not metric:
             index = replace(
-                Index.of(np.empty((0, dim), np.float32), []),
-                metric=derived.metric(db, dim) if tuned else None,
+                Index.of(np.empty((0, derived.embedding_dim(db)), np.float32), []),
+                metric=metric,
                 revision=meta["revision"],
                 threads=embedder.threads if embedder else None,
             )
@@ -60,5 +55,5 @@ def _mend(gallery: Gallery, photos: derived.PhotoVectors, embedder: Embedder | N
         raise GalleryError(problem)
     log.warning("%s", problem)
     places = np.flatnonzero(~photos.sound).tolist()
-    remade = space.embed_photos(gallery, embedder, [photos.numbers[place] for place in places])
+    remade = embed_photos(gallery, embedder, [photos.numbers[place] for place in places])
     photos.vectors[places] = list(remade.values())

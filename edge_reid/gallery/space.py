@@ -2,22 +2,18 @@
 
 import logging
 import shlex
-from collections.abc import Iterable
 from contextlib import nullcontext
 
-from edge_reid.core.arrays import Floats, Pixels
-from edge_reid.core.errors import GalleryError, ImageError
-from edge_reid.core.parallel import batched, ordered_map
+from edge_reid.core.errors import GalleryError
 from edge_reid.core.progress import track
+from edge_reid.gallery import calibrating
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.gallery.stored_photos import embed_photos
 from edge_reid.inference.embedder import Embedder
-from edge_reid.media import load_crop
 from edge_reid.store import catalogue, derived
 from edge_reid.store.opening import private_copy
 
 log = logging.getLogger(__name__)
-
-_CROPS_AT_ONCE = 256
 
 
 def is_in_space(gallery: Gallery, embedder: Embedder) -> bool:
@@ -62,26 +58,8 @@ def reembed(gallery: Gallery, embedder: Embedder, *, progress: bool = False) -> 
         for number, vector in vectors.items():
             derived.store_vector(gallery.db, number, vector)
         _record(gallery, embedder)
+    calibrating.store(gallery, embedder)
     return len(vectors)
-
-
-def embed_photos(gallery: Gallery, embedder: Embedder, numbers: Iterable[int]) -> dict[int, Floats]:
-    """Vectors made afresh from the stored crops. A photo that has been removed meanwhile is left out."""
-
-    def decode(photo: tuple[str, bytes]) -> Pixels:
-        try:
-            return load_crop(photo[1], embedder.info.input_size)
-        except ImageError as error:
-            command = shlex.join(["edge-reid", "gallery", "remove", str(gallery.path), "--photo", photo[0]])
-            raise GalleryError(f"a stored crop is damaged ({error}). Remove it: {command}") from None
-
-    vectors: dict[int, Floats] = {}
-    for batch in batched(numbers, _CROPS_AT_ONCE):
-        with gallery.reading():
-            ids = {number: found for number in batch if (found := catalogue.photo_id(gallery.db, number))}
-            photos = [(photo_id, catalogue.crop(gallery.db, number) or b"") for number, photo_id in ids.items()]
-        vectors.update(zip(ids, embedder.embed_crops(ordered_map(decode, photos, embedder.threads)), strict=True))
-    return vectors
 
 
 def _record(gallery: Gallery, embedder: Embedder) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from edge_reid.core.errors import InputError, RefusedError
 from edge_reid.core.files import PathLike
-from edge_reid.gallery import space
+from edge_reid.gallery import calibrating, space
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.gallery.stored_photos import embed_photos
 from edge_reid.inference.embedder import Embedder
 from edge_reid.store import catalogue, derived, edits, exchange, log
 from edge_reid.store.database import Database
@@ -48,7 +49,10 @@ def merge_from(
         if ours.path.samefile(theirs.path):
             raise RefusedError("a gallery cannot be merged into itself")
         with ours.writing(), theirs.reading():
-            return _Merge(ours, theirs, same_name, model).run()
+            merged = _Merge(ours, theirs, same_name, model).run()
+        if merged.photos_added:
+            calibrating.store_if_builtin(ours)
+        return merged
 
 
 class _Merge:
@@ -164,7 +168,7 @@ class _Merge:
             space.reembed(self.ours, embedder)
             return
         space.bind(self.ours, embedder)
-        for number, vector in space.embed_photos(self.ours, embedder, without_vector).items():
+        for number, vector in embed_photos(self.ours, embedder, without_vector).items():
             derived.store_vector(self.db, number, vector)
 
     def _take_crop_and_vector(self, their_number: int, key: str) -> None:

@@ -1,26 +1,26 @@
-"""Fitting the metric on the device, and keeping it only if cross-validation gains."""
+"""Asking whether the gallery's metric helps, by cross-validation, and turning it off or on."""
 
 from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from edge_reid.core.arrays import Floats, Indices
-from edge_reid.core.errors import GalleryError, RefusedError
+from edge_reid.core.errors import RefusedError
 from edge_reid.core.files import PathLike
+from edge_reid.gallery import calibrating
 from edge_reid.gallery.catalogue import Gallery
-from edge_reid.gallery.loading import load_index
-from edge_reid.matching.evidence import ABSENT, distance
-from edge_reid.matching.index import Index
 from edge_reid.matching.metric import Metric
+from edge_reid.matching.neighbours import ABSENT
+from edge_reid.matching.scores import nearness
+from edge_reid.matching.shortlist import ranks
 from edge_reid.metrics.ranking import score
-from edge_reid.store.derived import store_metric
+from edge_reid.store import catalogue, derived
 
 FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH = 6, 3
-SHRINKAGES = (8.0, 2.0)
 _FOLDS = 6
 # In mAP. Less can come by chance.
 _LEAST_GAIN = 0.5
-_MOST_PHOTOS, _MOST_QUERIES = 20_000, 400
+_MOST_QUERIES = 400
 
 
 @dataclass(frozen=True)
@@ -41,53 +41,53 @@ class Tuned:
 
 
 def tune(gallery: PathLike) -> Tuned:
+    """Cross-validate the metric that a gallery fits for itself, and leave it out while it gains nothing.
+
+    A gallery needs no tuning by hand. This shows what its metric is worth, and undoes `reset`.
+
+    Args:
+        gallery: The gallery file.
+
+    Example:
+        report = tune("reserve.db")
+        print(report.kept, report.before.mAP, report.after.mAP)
+    """
     with Gallery(gallery) as opened:
-        index = load_index(opened, tuned=False)
-        metric, report = choose_metric(index)
-        with opened.db.writing():
-            if opened.db.meta()["revision"] != index.revision:
-                raise GalleryError(f"{opened.path} was changed during tuning: tune it again")
-            store_metric(opened.db, metric)
+        report = cross_validate(*calibrating.labelled_vectors(opened))
+        photos, _ = catalogue.count_photos_and_owners(opened.db)
+        _record(opened, None if report.kept else str(photos))
     return report
 
 
 def reset(gallery: PathLike) -> None:
+    """Use the model's own metric, however the gallery grows, until the next `tune`."""
     with Gallery(gallery) as opened:
-        store_metric(opened.db, None)
+        _record(opened, calibrating.OWN_METRIC_ALWAYS)
 
 
-def choose_metric(index: Index) -> tuple[Metric | None, Tuned]:
-    counts = np.bincount(index.labels)
-    if (counts >= FEWEST_PHOTOS_EACH).sum() < FEWEST_INDIVIDUALS:
+def _record(gallery: Gallery, metric_choice: str | None) -> None:
+    with gallery.db.writing():
+        gallery.db.set_meta(metric_choice=metric_choice)
+        derived.store_fit(gallery.db, None)
+    calibrating.store_if_builtin(gallery)
+
+
+def cross_validate(vectors: Floats, labels: Indices) -> Tuned:
+    if (np.bincount(labels) >= FEWEST_PHOTOS_EACH).sum() < FEWEST_INDIVIDUALS:
         raise RefusedError(
             f"tuning needs at least {FEWEST_INDIVIDUALS} individuals with {FEWEST_PHOTOS_EACH} photos each"
         )
-    # Of a very large gallery, the individuals with the most photos say enough.
-    richest = np.argsort(-counts, kind="stable")
-    chosen = richest[: max(int((counts[richest].cumsum() <= _MOST_PHOTOS).sum()), FEWEST_INDIVIDUALS)]
-    used = np.isin(index.labels, chosen)
-    vectors, labels = index.vectors[used], np.unique(index.labels[used], return_inverse=True)[1]
-    before = _cross_validate(vectors, labels, None)
-    trials = {shrinkage: _cross_validate(vectors, labels, shrinkage) for shrinkage in SHRINKAGES}
-
-    def gains(quality: Quality) -> bool:
-        no_worse = quality.rank1 >= before.rank1 and quality.open_set >= before.open_set
-        return no_worse and quality.mAP >= before.mAP + _LEAST_GAIN
-
-    best = max(trials, key=lambda shrinkage: (gains(trials[shrinkage]), sum(astuple(trials[shrinkage]))))
-    report = Tuned(gains(trials[best]), before, trials[best])
-    return Metric.fit(vectors, labels, best) if report.kept else None, report
+    before, after = (_quality(vectors, labels, with_metric) for with_metric in (False, True))
+    return Tuned(after.mAP >= before.mAP + _LEAST_GAIN and sum(astuple(after)) > sum(astuple(before)), before, after)
 
 
-def _cross_validate(vectors: Floats, labels: Indices, shrinkage: float | None) -> Quality:
+def _quality(vectors: Floats, labels: Indices, with_metric: bool) -> Quality:
     """Each fold holds out a sixth of the individuals as strangers, and a third of each other one's photos.
 
     A third is a run of neighbours in the order of enrolment, so that near-duplicate frames stay together.
     """
-    order = np.argsort(labels, kind="stable")
     counts = np.bincount(labels)
-    places = np.empty(len(labels), int)
-    places[order] = np.arange(len(labels)) - (counts.cumsum() - counts)[labels[order]]
+    _, places = ranks(labels)
     thirds = np.where(counts[labels] > 1, 3 * places // counts[labels], -1)
     figures, known_leads, new_leads = [], [], []
     for fold in range(_FOLDS):
@@ -96,7 +96,7 @@ def _cross_validate(vectors: Floats, labels: Indices, shrinkage: float | None) -
         fitted = ~strangers & ~held
         if not held.any():
             continue
-        space = vectors if shrinkage is None else Metric.fit(vectors[fitted], labels[fitted], shrinkage).apply(vectors)
+        space = Metric.fit(vectors[fitted], labels[fitted]).apply(vectors) if with_metric else vectors
         known, new = (each[:: -(-len(each) // _MOST_QUERIES)] for each in map(np.flatnonzero, (held, strangers)))
         scores = score(space[known], labels[known].tolist(), space[fitted], labels[fitted].tolist())
         figures.append((scores.rank1, scores.mAP))
@@ -114,4 +114,4 @@ def _leads(queries: Floats, gallery: Floats, labels: Indices) -> tuple[Floats, I
     similarity = queries @ gallery.T
     first = labels[similarity.argmax(1)]
     second = np.where(first[:, None] == labels, np.float32(ABSENT), similarity).max(1)
-    return distance(second) - distance(similarity.max(1)), first
+    return nearness(similarity.max(1)) - nearness(second), first

@@ -55,9 +55,14 @@ class Index:
         """Each photo's place in `names`."""
         return self._column("labels")
 
+    @cached_property
+    def numbers(self) -> Indices:
+        """Each photo's number in the gallery."""
+        return self._column("numbers")
+
     @property
     def last_number(self) -> int:
-        return int(self._column("numbers")[-1]) if self.photos else 0
+        return int(self.numbers[-1]) if self.photos else 0
 
     @cached_property
     def species(self) -> list[str]:
@@ -106,7 +111,7 @@ class Index:
         """The numbers of one individual's photos, the most similar first."""
         own = np.flatnonzero(self.labels == self.names.index(name))
         order = np.argsort(-dots(self.project(vector[None]), self.vectors[own])[0])
-        return list(map(int, self._column("numbers")[own[order]]))
+        return list(map(int, self.numbers[own[order]]))
 
     def limited_to(self, species: str | None, viewpoint: str | None) -> "Index":
         """Without the photos that state another species or viewpoint."""

@@ -1,13 +1,15 @@
 """One animal cut out of a picture, ready for the network and for the gallery."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.arrays import Pixels
 from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.gallery.recognition import Query
+from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Box, Picture, is_blank, resize
 from edge_reid.media.crop import limit_side, to_jpeg
 from edge_reid.store.records import STORED_SIDE_PX, Cutout, picture_key
@@ -38,9 +40,9 @@ class Animal:
     def key(self) -> str:
         return self.cutout.key if self.cutout else picture_key(self.picture.content_hash(), self.box)
 
-    def query(self, vectors: Floats) -> Query:
+    def query(self, frames: Sequence[Appearance]) -> Query:
         whole_frame_pixels = math.prod(self.picture.size) if self.box == WHOLE else 0
-        return Query(self.crop, vectors, self.detection.species, self.detection.viewpoint, whole_frame_pixels, self.key)
+        return Query(frames, self.detection.species, self.detection.viewpoint, whole_frame_pixels, self.key)
 
     def enrollable(self) -> Cutout:
         assert self.cutout is not None

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import InputError
 from edge_reid.core.result import Result
 from edge_reid.gallery import sightings, space
 from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME
+from edge_reid.matching.appearance import Appearance
 from edge_reid.media import is_blank
 from edge_reid.pipeline.animal import Animal
-from edge_reid.pipeline.bursts import link, split_bursts
+from edge_reid.pipeline.bursts import link, same_animal, split_bursts
 from edge_reid.pipeline.examine import Examined, Finding
 from edge_reid.pipeline.identifier import Identifier
 
@@ -24,7 +24,7 @@ class _Alone(NamedTuple):
     frame_number: int
     finding: Finding
     animal: Animal
-    vector: Floats
+    appearance: Appearance
     result: Result
 
 
@@ -48,7 +48,7 @@ def log_findings(reid: Identifier, findings: list[Finding]) -> None:
         space.claim(reid.gallery, reid.embedder)
         for finding in findings:
             animal = finding.animal
-            if animal is None or animal.cutout is None or is_blank(animal.crop):
+            if animal is None or animal.cutout is None or finding.appearance is None or is_blank(animal.crop):
                 continue
             stated = animal.detection
             sighting = replace(
@@ -59,22 +59,22 @@ def log_findings(reid: Identifier, findings: list[Finding]) -> None:
                 viewpoint=stated.viewpoint,
                 fields=stated.fields,
             )
-            sightings.record(reid.gallery, sighting, animal.cutout, finding.vector, reid.recogniser.basis())
+            sightings.record(reid.gallery, sighting, animal.cutout, finding.appearance.vector, reid.recogniser.basis())
 
 
 def _decide(reid: Identifier, burst: list[Examined]) -> None:
     alone = []
     for frame_number, examined in enumerate(burst):
         for finding in examined.findings:
-            if finding.animal is None or finding.vector is None:
+            if finding.animal is None or finding.appearance is None:
                 continue
             try:
-                result = reid.decide(finding.animal, finding.vector[None])
+                result = reid.decide(finding.animal, finding.appearance)
             except InputError as error:
                 _fail(finding, error)
                 continue
             _fill(finding, result)
-            alone.append(_Alone(frame_number, finding, finding.animal, finding.vector, result))
+            alone.append(_Alone(frame_number, finding, finding.animal, finding.appearance, result))
     if len(burst) > 1:
         _pool(reid, [each for each in alone if not is_blank(each.animal.crop)])
     for examined in burst:
@@ -89,13 +89,16 @@ def _decide(reid: Identifier, burst: list[Examined]) -> None:
 
 def _pool(reid: Identifier, crops: list[_Alone]) -> None:
     """Give the crops that show one animal a single answer, from all of them."""
-    if len(crops) < 2:
+    matcher = reid.recogniser.matcher()
+    if len(crops) < 2 or matcher is None:
         return
-    judge, vectors = reid.recogniser.judge(), np.stack([each.vector for each in crops])
+    vectors = matcher.index.project(np.stack([each.appearance.vector for each in crops]))
     frames, leanings = [each.frame_number for each in crops], [_leaning(each.result) for each in crops]
-    for group in link(judge.index.project(vectors), frames, leanings, judge.same_animal):
+    for group in link(vectors, frames, leanings, same_animal(matcher.calibration)):
         if len(group) > 1:
-            pooled = reid.recogniser.recognise(crops[group[0]].animal.query(vectors[group]))
+            pooled = reid.recogniser.recognise(
+                crops[group[0]].animal.query([crops[member].appearance for member in group])
+            )
             for member in group:
                 _fill(crops[member].finding, pooled)
 
@@ -104,7 +107,7 @@ def _fail(finding: Finding, error: InputError) -> None:
     """Nothing of it is stored."""
     no_answer = replace(finding.row, identity=None, confidence=None, candidates=[], reason=None)
     finding.row = replace(no_answer, status="error", error=str(error))
-    finding.animal = finding.vector = None
+    finding.animal = finding.appearance = None
 
 
 def _leaning(result: Result) -> str | None:

@@ -1,5 +1,6 @@
 """Bursts: frames that one trigger of a camera took, and which animal is which across them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import combinations
@@ -8,11 +9,14 @@ from typing import TypeVar
 import numpy as np
 
 from edge_reid.core.arrays import Floats
+from edge_reid.matching.calibration import Calibration
+from edge_reid.matching.scores import EMBEDDING
 
 T = TypeVar("T")
 
 DEFAULT_GAP_S = 5.0
 MAX_FRAMES = 30
+_SAME_ANIMAL_DISTANCE, _FEW_INDIVIDUALS, _SAME_WITHOUT_EVIDENCE = 0.7, 5, 0.9
 
 
 def split_bursts(
@@ -34,6 +38,14 @@ def split_bursts(
             burst = []
     if burst:
         yield burst
+
+
+def same_animal(calibration: Calibration) -> float:
+    """The similarity above which two frames of a burst are taken for one animal."""
+    strangers = calibration.strangers
+    rare_stranger = strangers.centre[EMBEDDING] + 1.64 * strangers.width[EMBEDDING]  # one in twenty gets nearer
+    similarity = 1 - _SAME_ANIMAL_DISTANCE * math.exp(-rare_stranger)
+    return similarity if calibration.individuals >= _FEW_INDIVIDUALS else max(similarity, _SAME_WITHOUT_EVIDENCE)
 
 
 def link(vectors: Floats, frames: Sequence[int], leanings: Sequence[str | None], bar: float) -> list[list[int]]:

@@ -81,9 +81,9 @@ def enroll(
 
 def _add(reid: Identifier, findings: list[Finding], report: Enrolled) -> None:
     named = {
-        place: (finding.animal, finding.vector)
+        place: (finding.animal, finding.appearance)
         for place, finding in enumerate(findings)
-        if finding.animal and finding.animal.detection.identity and finding.vector is not None
+        if finding.animal and finding.animal.detection.identity and finding.appearance
     }
     outcomes = dict(zip(named, reid.add_animals(list(named.values())), strict=True))
     for place, finding in enumerate(findings):

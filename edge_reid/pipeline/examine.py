@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
 
-from edge_reid.core.arrays import Floats
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats.frame import Frame
 from edge_reid.formats.manifest import DAY_FIELD
+from edge_reid.gallery.describing import describe
 from edge_reid.inference.detector import Detector
 from edge_reid.inference.embedder import Embedder
+from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Picture
 from edge_reid.pipeline.animal import Animal
 
@@ -27,7 +28,7 @@ class Finding:
 
     row: Sighting
     animal: Animal | None = None
-    vector: Floats | None = None
+    appearance: Appearance | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Examiner:
         examined = [self._examine(frame) for frame in frames]
         for finding in (finding for each in examined for finding in each.findings):
             if finding.animal:
-                finding.vector = self.embedder.backend.run(finding.animal.crop[None])[0]
+                finding.appearance = describe(self.embedder, finding.animal.crop)
         return examined
 
     def _examine(self, frame: Frame) -> Examined:

@@ -4,19 +4,20 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from edge_reid.core.arrays import Floats
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import EdgeReidError, ImageError, InputError, RefusedError
 from edge_reid.core.files import PathLike
 from edge_reid.core.names import clean_fields, individual_name
 from edge_reid.core.parallel import ordered_map
-from edge_reid.core.result import Result
+from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, Result, checked_rate
 from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.inference.embedder import Embedder, named_error, with_boxes
+from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Image, Picture, Region
 from edge_reid.pipeline.animal import Animal
+from edge_reid.store import derived
 from edge_reid.store.records import Cutout
 
 
@@ -30,6 +31,7 @@ class Identifier:
         threads: CPU threads. None is every core.
         device: cpu, cuda, gpu or npu. None lets the back end choose.
         create: Whether a gallery that is missing is made at the first enrolment. False refuses it at once.
+        false_match_rate: The share of strangers that may get a name. A lower one names fewer known animals too.
 
     Example:
         with Identifier("reserve.db") as reid:
@@ -46,10 +48,13 @@ class Identifier:
         device: str | None = None,
         *,
         create: bool = True,
+        false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
     ) -> None:
+        checked_rate(false_match_rate)
         self.embedder = model if isinstance(model, Embedder) else Embedder(model, backend, threads, device)
         self.gallery = Gallery(gallery, create="later" if create else False)
-        self.recogniser = Recogniser(self.gallery, self.embedder)
+        self.recogniser = Recogniser(self.gallery, self.embedder, false_match_rate)
+        self._photos_added = 0
         try:
             space.bind(self.gallery, self.embedder)
         except BaseException:
@@ -59,11 +64,22 @@ class Identifier:
     def __enter__(self) -> "Identifier":
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *error: object) -> None:
+        if error_type:  # Ctrl+C must not wait for a calibration
+            self._photos_added = 0
         self.close()
 
     def close(self) -> None:
-        self.gallery.close()
+        """After enrolments, this first stores the gallery's calibration, so that the next program need not measure it.
+
+        One photo alone never waits for that.
+        """
+        added, self._photos_added = self._photos_added, 0
+        try:
+            if added:
+                self.recogniser.store_calibration(only_if_measured=added == 1)
+        finally:
+            self.gallery.close()
 
     def enroll(
         self,
@@ -87,13 +103,13 @@ class Identifier:
         """
         name, own_fields = individual_name(name), clean_fields(fields or {})
 
-        def prepare(pair: tuple[Image, Region]) -> tuple[Detection, Cutout, Floats]:
+        def prepare(pair: tuple[Image, Region]) -> tuple[Detection, Cutout, Appearance]:
             image, region = pair
             path = Path(image) if isinstance(image, str | os.PathLike) else Path()
             detection = Detection(path, name, region, species=species, viewpoint=viewpoint, fields=own_fields)
             try:
                 animal = Animal.cut(Picture(image), detection, self.embedder.info.input_size, to_store=True)
-                return animal.detection, animal.enrollable(), self.embedder.backend.run(animal.crop[None])[0]
+                return animal.detection, animal.enrollable(), self.recogniser.describe(animal.crop)
             except ImageError as error:
                 raise named_error(image, error) from None
 
@@ -102,10 +118,17 @@ class Identifier:
             return 0
         with self.gallery.writing():
             space.claim(self.gallery, self.embedder)
-            return sum(self.gallery.add(*photo) is not None for photo in prepared)
+            return sum(self._add(*photo) for photo in prepared)
 
-    def add_animals(self, animals: Sequence[tuple[Animal, Floats]]) -> list[bool | EdgeReidError]:
-        """Enrol animals that were cut `to_store`, with their vectors, in one transaction.
+    def _add(self, detection: Detection, cutout: Cutout, appearance: Appearance) -> bool:
+        number = self.gallery.add(detection, cutout, appearance.vector)
+        if number is not None:
+            derived.store_markings(self.gallery.db, number, appearance.markings.to_bytes())
+            self._photos_added += 1
+        return number is not None
+
+    def add_animals(self, animals: Sequence[tuple[Animal, Appearance]]) -> list[bool | EdgeReidError]:
+        """Enrol animals that were cut `to_store`, with their appearances, in one transaction.
 
         For each, the result is True if it was added, False if it was there already, or why it was refused.
         """
@@ -123,9 +146,9 @@ class Identifier:
                 outcomes |= {place: self._try_to_add(*animals[place]) for place in usable}
         return [outcomes[place] for place in range(len(animals))]
 
-    def _try_to_add(self, animal: Animal, vector: Floats) -> bool | EdgeReidError:
+    def _try_to_add(self, animal: Animal, appearance: Appearance) -> bool | EdgeReidError:
         try:
-            return self.gallery.add(animal.detection, animal.enrollable(), vector) is not None
+            return self._add(animal.detection, animal.enrollable(), appearance)
         except (InputError, RefusedError) as error:
             return error
 
@@ -143,13 +166,40 @@ class Identifier:
         detection = Detection(region=box, species=species, viewpoint=viewpoint)
         try:
             animal = Animal.cut(Picture(image, quick=True), detection, self.embedder.info.input_size)
-            return self.decide(animal, self.embedder.backend.run(animal.crop[None]))
+            return self.decide(animal, self.recogniser.describe(animal.crop))
         except ImageError as error:
             raise named_error(image, error) from None
 
-    def decide(self, animal: Animal, vectors: Floats) -> Result:
-        """The answer for an animal, from its embeddings in one or more frames."""
-        result = self.recogniser.recognise(animal.query(vectors))
+    def identify_many(
+        self,
+        images: Iterable[Image],
+        boxes: Sequence[Region] | None = None,
+        *,
+        species: str | None = None,
+        viewpoint: str | None = None,
+    ) -> list[Result]:
+        """What `identify` gives for each image, worked out on every core. The first image that fails raises its error.
+
+        Args:
+            images: Paths, encoded bytes, RGB uint8 arrays or Pillow images.
+            boxes: One `Box`, or None, for each image.
+            species: As for `identify`, for all of them.
+            viewpoint: The same.
+
+        Example:
+            names = [result.identity for result in reid.identify_many(["a.jpg", "b.jpg"])]
+        """
+
+        def identify_one(pair: tuple[Image, Region]) -> Result:
+            return self.identify(*pair, species=species, viewpoint=viewpoint)
+
+        pairs = with_boxes(images, boxes)
+        self.recogniser.matcher()  # loaded once here, and not by each thread
+        return list(ordered_map(identify_one, pairs, self.embedder.threads))
+
+    def decide(self, animal: Animal, appearance: Appearance) -> Result:
+        """The answer for an animal that has been cut out and described."""
+        result = self.recogniser.recognise(animal.query([appearance]))
         if result.status != "match":  # damage makes a known animal look like a stranger
             animal.picture.verify()
         return result

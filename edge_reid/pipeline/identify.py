@@ -12,6 +12,7 @@ from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike, sha256_of
 from edge_reid.core.parallel import batched
 from edge_reid.core.progress import track
+from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats import read_photos
 from edge_reid.pipeline.answers import findings_of, log_findings, survey
@@ -60,6 +61,7 @@ def identify(
     detections: PathLike | None = None,
     detector: PathLike | None = None,
     threshold: float | None = None,
+    false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
     burst_gap: float = DEFAULT_GAP_S,
     format: str | None = None,
     out: PathLike | TextIO | None = None,
@@ -80,6 +82,7 @@ def identify(
         detections: A detections file for these photos. A photo that has its own box keeps it.
         detector: An ONNX detector to run, in place of `detections`.
         threshold: The least confidence of a detector's box. The default suits the detector.
+        false_match_rate: The share of strangers that may get a name.
         burst_gap: The most seconds between the frames of a burst. 0 judges each frame alone.
         format: table, jsonl, csv or camtrap-dp. The default follows the name of `out`.
         out: A path or an open text stream for the rows. With None, they are returned.
@@ -104,7 +107,9 @@ def identify(
     frames, finder = frames_and_detector(found, detections, detector, threshold, threads)
     frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
     report = Identified(not_read=found.not_read, unreadable=found.unreadable)
-    with Identifier(gallery, model, backend, threads, device, create=False) as reid:
+    with Identifier(gallery, model, backend, threads, device, create=False, false_match_rate=false_match_rate) as reid:
+        if log:
+            reid.recogniser.store_calibration()
 
         def bursts(done: int) -> Iterator[list[Examined]]:
             examined = Examiner(reid.embedder, finder, to_store=log).examine(frames[done:])

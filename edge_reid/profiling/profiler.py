@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,15 @@ from edge_reid import builtin
 from edge_reid.core.errors import InputError, ModelError
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import usable_cores
+from edge_reid.gallery.describing import describe
 from edge_reid.inference.backends import installed_backends, model_path
 from edge_reid.inference.detector import Detector
 from edge_reid.inference.embedder import Embedder
-from edge_reid.matching.decision import Judge
+from edge_reid.matching.appearance import Appearance
+from edge_reid.matching.decision import decide
 from edge_reid.matching.index import Index
+from edge_reid.matching.markings import Markings
+from edge_reid.matching.matcher import Matcher, PhotosInMemory, calibrate
 from edge_reid.matching.metric import unit
 from edge_reid.media import Box, Picture, resize
 from edge_reid.media.drawn import herd
@@ -174,19 +178,30 @@ def _wake(embedder: Embedder) -> tuple[float, float | None]:
 
 
 def _frame_split(embedder: Embedder, jpeg: bytes) -> dict[str, float]:
-    size, rng = embedder.info.input_size, np.random.default_rng(0)
-    vectors = unit(rng.standard_normal((GALLERY_PHOTOS, embedder.info.embedding_dim), np.float32))
-    judge = Judge(Index.of(vectors, [str(number // 5) for number in range(GALLERY_PHOTOS)]))
+    size = embedder.info.input_size
     window = Picture(jpeg, quick=True).crop(_BOX, size)
     crop = resize(window, size)[None]
-    vector = embedder.backend.run(crop)
+    appearance = describe(embedder, crop[0])
+    matcher = _gallery_with(appearance, embedder)
     steps: dict[str, Callable[[], object]] = {
         "decode": lambda: Picture(jpeg, quick=True).crop(_BOX, size),
         "crop": lambda: resize(window, size),
         "network": lambda: embedder.backend.run(crop),
-        "search": lambda: judge.decide(vector),
+        "markings": lambda: Markings.of(crop[0]),
+        "search": lambda: decide(matcher, [appearance]),
     }
     return _medians_ms(steps)
+
+
+def _gallery_with(known: Appearance, embedder: Embedder) -> Matcher:
+    """One animal among others, which repeat a few drawn ones' markings under random vectors."""
+    drawn = [describe(embedder, resize(shot, embedder.info.input_size)) for shot in herd(9, 1)[0][1:]]
+    vectors = unit(np.random.default_rng(0).standard_normal((GALLERY_PHOTOS - 1, len(known.vector)), np.float32))
+    photos = PhotosInMemory([known])
+    photos += [replace(drawn[number % len(drawn)], vector=vector) for number, vector in enumerate(vectors)]
+    index = Index.of(np.array([photo.vector for photo in photos]), [str(number // 5) for number in range(len(photos))])
+    calibration = calibrate(index, photos, lambda numbers: [photos[number] for number in numbers], probes=4)
+    return Matcher(index, photos, calibration)
 
 
 def _drawn_frame() -> bytes:

@@ -6,6 +6,7 @@ from typing import Any
 from edge_reid.core.errors import RefusedError
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery import sightings, verdicts
+from edge_reid.gallery.reconsidering import LogReader
 from edge_reid.pipeline.identifier import Identifier
 from edge_reid.store import catalogue
 
@@ -15,6 +16,7 @@ _PHOTOS_A_CANDIDATE = 4
 class Desk:
     def __init__(self, reid: Identifier) -> None:
         self.gallery, self.recogniser = reid.gallery, reid.recogniser
+        self.log = LogReader(reid.recogniser)
 
     def queue(self, place: int) -> dict[str, Any]:
         """One waiting sighting, judged against the gallery as it is now, so an animal just named is a candidate."""
@@ -24,7 +26,7 @@ class Desk:
                 return {"waiting": 0}
             place %= waiting
             (sighting,) = sightings.find(self.gallery, sightings.WAITING, skip=place, limit=1)
-            result, vector = self.recogniser.reconsider(sighting), self.recogniser.vector_of(sighting)
+            result, vector = self.log.reconsider(sighting), self.log.vector_of(sighting)
             answer = asdict(sighting) | asdict(result)
             for candidate in answer["candidates"]:
                 candidate["photos"] = []

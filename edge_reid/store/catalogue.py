@@ -12,6 +12,13 @@ def count_individuals(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM individuals"))
 
 
+def count_photos_and_owners(db: Database) -> tuple[int, int]:
+    """How many photos there are, and how many individuals have one."""
+    with db.reading():
+        photos, owners = db.run("SELECT count(*), count(DISTINCT individual) FROM photos").fetchone()
+    return photos, owners
+
+
 def individuals(db: Database, only: str | None = None) -> list[Individual]:
     """All of them by name, or `only` the one with this id."""
     among, parameters = ("= ?", [only]) if only else ("IS NOT NULL", [])

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 _SPACE_KEYS = ("embedding_space", "embedding_dim", "builtin", "model")
 _ROWS_AT_ONCE = 512
+# Several times the widest embedding in use. A larger number is damage, and would exhaust the memory.
+_WIDEST_EMBEDDING = 65_536
 # Vectors are stored at unit length in float32. One whose squared length is further off than this has lost bytes.
 _LENGTH_TOLERANCE = 2e-3
 
@@ -34,6 +36,14 @@ class PhotoVectors(NamedTuple):
 def space(db: Database) -> dict[str, object]:
     """The part of `meta` that says which model made the vectors."""
     return {key: value for key, value in db.meta().items() if key in _SPACE_KEYS}
+
+
+def embedding_dim(db: Database) -> int:
+    with db.parsing():
+        dim: int = db.meta().get("embedding_dim", 1)
+        if not 0 < dim <= _WIDEST_EMBEDDING:
+            raise ValueError(f"{dim} dimensions")
+        return dim
 
 
 def vector_bytes(vector: Floats) -> bytes:
@@ -65,11 +75,11 @@ def owners_of_photos_after(db: Database, number: int) -> list[Row]:
     return db.rows(sql, number)
 
 
-def vectors_after(db: Database, number: int, dim: int) -> Iterator[PhotoVectors]:
+def vectors_after(db: Database, number: int, dim: int, limit: int = -1) -> Iterator[PhotoVectors]:
     """The photos after this number, in order, some hundreds at a time. The caller holds a transaction."""
     sql = """SELECT number, individual, CAST(viewpoint AS BLOB), CAST(vector AS BLOB)
-        FROM photos LEFT JOIN vectors ON photo = number WHERE number > ? ORDER BY number"""
-    cursor = db.run(sql, number)
+        FROM photos LEFT JOIN vectors ON photo = number WHERE number > ? ORDER BY number LIMIT ?"""
+    cursor = db.run(sql, number, limit)
     while rows := cursor.fetchmany(_ROWS_AT_ONCE):
         numbers, owners, sides, blobs = zip(*rows, strict=True)
         viewpoints = [side.decode(errors="surrogateescape") if side else None for side in sides]
@@ -107,14 +117,17 @@ def fit(db: Database) -> bytes | None:
 
 
 def store_fit(db: Database, data: bytes | None) -> None:
+    """This also drops the metric of format 1, which a fit takes over."""
     with db.writing():
         db.run("DELETE FROM fit")
+        db.run("DELETE FROM metric")
         if data is not None:
             db.insert("fit", {"checksum": zlib.crc32(data), "data": data})
         db.mark_changed()
 
 
 def metric(db: Database, dim: int) -> Metric | None:
+    """The one that `gallery tune` fitted in format 1, if it is still there."""
     if (row := db.row("SELECT centre, axes, gains FROM metric")) is None:
         return None
     try:
@@ -125,19 +138,12 @@ def metric(db: Database, dim: int) -> Metric | None:
             return found
     except (TypeError, ValueError):
         pass
-    log.warning("The tuned metric in %s is damaged, and is not used: `edge-reid gallery tune` fits it again", db.path)
+    log.warning("The tuned metric in %s is damaged, and is fitted again", db.path)
     return None
-
-
-def store_metric(db: Database, fitted: Metric | None) -> None:
-    with db.writing():
-        db.run("DELETE FROM metric")
-        if fitted:
-            db.insert("metric", {name: vector_bytes(values) for name, values in vars(fitted).items()})
-        db.mark_changed()
 
 
 def forget_model(db: Database) -> None:
     """Drop what another model made, but for the photos' vectors, which the caller replaces."""
     for table in ("metric", "fit", "markings", "sighting_vectors"):
         db.run(f"DELETE FROM {table}")
+    db.set_meta(metric_choice=None)

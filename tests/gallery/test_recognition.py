@@ -11,6 +11,7 @@ from edge_reid.core.errors import GalleryError, ImageError, InputError
 from edge_reid.formats.frame import to_frames
 from edge_reid.gallery import sightings
 from edge_reid.gallery.dump import export_crops
+from edge_reid.gallery.reconsidering import LogReader
 from edge_reid.media import Picture
 from edge_reid.pipeline.answers import findings_of, log_findings, survey
 from edge_reid.pipeline.examine import Examiner
@@ -89,9 +90,11 @@ def test_an_answer_that_was_held_back_stays_so_with_its_reason_as_the_gallery_gr
     logged = list(sightings.each(reid.gallery, sightings.WAITING))
     assert [each.box for each in logged] == [Box(*np.round(box, 4)) for box in (LEFT, RIGHT)]
     given = [Result(row.status, row.confidence, row.candidates, row.reason) for row in rows]
-    assert [reid.recogniser.reconsider(each) for each in logged] == given and "another animal" in given[0].reason
+    assert [LogReader(reid.recogniser).reconsider(each) for each in logged] == given and "another animal" in given[
+        0
+    ].reason
     reid.enroll("Late", [shot(20)])
-    assert [reid.recogniser.reconsider(each).reason for each in logged] == [given[0].reason] * 2
+    assert [LogReader(reid.recogniser).reconsider(each).reason for each in logged] == [given[0].reason] * 2
 
 
 def test_own_fields_are_shown_and_exported(reid, tmp_path):

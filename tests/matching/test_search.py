@@ -1,15 +1,13 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_reid.matching import int8_search
-from edge_reid.matching.decision import Judge
-from edge_reid.matching.evidence import Neighbours
 from edge_reid.matching.index import Index
 from edge_reid.matching.metric import unit
+from edge_reid.matching.neighbours import Neighbours
+from edge_reid.matching.shortlist import ranks, shortlist
 
 PHOTOS, DIM = 9000, 64
 
@@ -26,16 +24,23 @@ def herd(seed, individuals, spread, shuffled):
 HERDS = st.integers(0, 999), st.sampled_from([2, 6, 40, 3000]), st.sampled_from([0.01, 0.3, 3]), st.booleans()
 
 
-@given(*HERDS, st.integers(1, 3))
-def test_a_large_gallery_ranks_as_an_exact_search_does(seed, individuals, spread, shuffled, frames):
+@given(*HERDS)
+def test_a_large_gallery_gives_the_nearest_individuals_of_an_exact_search(seed, individuals, spread, shuffled):
     index, rng = herd(seed, individuals, spread, shuffled)
-    queries = unit(index.vectors[rng.integers(PHOTOS)] + 0.05 * rng.standard_normal((frames, DIM)))
-    best = {}
-    for label, similarity in zip(index.labels, index.vectors @ queries.mean(0), strict=True):
-        best[index.names[label]] = max(best.get(index.names[label], -1), similarity)
-    found = Judge(index).rank(queries)
-    assert [each.similarity for each in found] == pytest.approx(sorted(best.values())[:-6:-1], abs=2e-6)
-    assert all(best[each.identity] == pytest.approx(each.similarity, abs=2e-6) for each in found)
+    query = unit(index.vectors[rng.integers(PHOTOS)] + 0.05 * rng.standard_normal(DIM))
+    best = np.full(len(index.names), -1.0)
+    np.maximum.at(best, index.labels, index.vectors @ query)
+    near = shortlist(index, query)
+    _, firsts = np.unique(index.labels[near.rows[: near.quick]], return_index=True)
+    assert sorted(near.similarity[firsts]) == pytest.approx(sorted(best)[-6:], abs=2e-6)
+    assert np.bincount(index.labels[near.rows]).max() <= 8
+
+
+@given(st.lists(st.integers(0, 5), max_size=20))
+def test_ranks_count_the_labels_and_the_repeats_before_each_item(labels):
+    label_rank, repeat = ranks(np.array(labels, int))
+    assert label_rank.tolist() == [list(dict.fromkeys(labels)).index(label) for label in labels]
+    assert repeat.tolist() == [labels[:place].count(label) for place, label in enumerate(labels)]
 
 
 @given(*HERDS)
@@ -55,11 +60,3 @@ def test_the_shortlist_is_short_on_any_number_of_threads(monkeypatch):
     codes = int8_search.Codes.of(index.vectors)
     alone, together = (int8_search.shortlist(codes, index.labels, index.vectors[:2], 5, threads) for threads in (1, 3))
     assert np.array_equal(alone, together) and 5 <= len(alone) < PHOTOS / 10
-
-
-def test_evidence_is_kept_only_while_a_large_gallery_has_barely_grown():
-    index, _ = herd(0, 40, 0.3, False)
-    earlier = Judge(replace(index, photos=PHOTOS - 2))
-    assert Judge(index, earlier=earlier).evidence == earlier.evidence
-    assert Judge(replace(index, revision=1), earlier=earlier).evidence == Judge(index).evidence
-    assert Judge(index, earlier=Judge(replace(index, photos=PHOTOS - 50))).evidence.photos == PHOTOS

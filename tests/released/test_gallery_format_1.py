@@ -16,7 +16,7 @@ import pytest
 
 from edge_reid import Gallery, Identifier
 from edge_reid.gallery import sightings, verdicts
-from edge_reid.gallery.loading import load_index
+from edge_reid.gallery.calibrating import choose_metric
 from edge_reid.gallery.sync import Merged, merge_from
 from tests.gallery.made import state
 
@@ -75,7 +75,7 @@ def test_it_opens_whole(old):
     before = [stored(old, sql) for sql in queries]
     with Gallery(old) as gallery:
         assert_whole(gallery)
-        assert load_index(gallery).metric is not None
+        assert choose_metric(gallery).axes.tobytes() == before[2][0][1]
         assert [stored(old, sql) for sql in queries] == before and stored(old, "PRAGMA user_version") == [(2,)]
         assert stored(old, "PRAGMA foreign_key_check") == []
         verdicts.reopen(gallery, sightings.of_individual(gallery, "Nova"))

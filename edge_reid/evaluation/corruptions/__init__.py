@@ -8,6 +8,8 @@ from edge_reid.evaluation.corruptions.unseen import UNSEEN
 
 OPERATOR_SETS = {"seen": tuple(SEEN), "unseen": tuple(UNSEEN)}
 SEVERITIES = (1, 2, 3, 4, 5)
+SIDES = ("query", "gallery", "both")
+"""Which photos an evaluation corrupts."""
 PROTOCOL_SIZE = (256, 128)
 """Evaluation corrupts at this height and width whatever the model's input, so that models compare."""
 

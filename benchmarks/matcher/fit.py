@@ -1,0 +1,85 @@
+"""Make edge_reid/builtin/matcher.npz, from training splits and drawn animals. It takes a quarter of an hour.
+
+    python -m benchmarks.matcher.fit [whitening] [episodes] [weights]
+
+The networks learn from MPDD's training dogs and from drawn animals. Tigers and cattle, which they never see, then set
+the bar and the scale of the confidence. A killed run goes on where it stopped. Delete runs/matcher to start again.
+"""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.matcher.episodes import TAUGHT, Director, Episode, Row
+from edge_reid import builtin
+from edge_reid.core.files import staged
+from edge_reid.core.parallel import usable_cores
+from edge_reid.matching import weights
+from edge_reid.matching.markings import DIMENSIONS, edge_histograms
+from edge_reid.matching.scores import KINDS
+
+DATA = Path(os.environ["EDGE_REID_DATA"])
+RUN = Path(os.environ.get("EDGE_REID_RUNS", "runs")) / "matcher"
+EPISODES, EPISODES_FOR_THE_PRIOR = 1200, 60
+# A little less than whole whitening, which would be 0.5, since the weakest axes are mostly noise.
+_WHITENING_POWER = 0.4
+
+
+def store(arrays: dict[str, np.ndarray]) -> None:
+    kept = weights.shipped() if builtin.MATCHER.exists() else {}
+    np.savez(builtin.MATCHER, **kept | {name: np.asarray(array, np.float32) for name, array in arrays.items()})
+    for cached in (weights.shipped, weights.markings_version, weights.version):
+        cached.cache_clear()
+
+
+def fit_whitening() -> None:
+    """And the scores that strangers usually get, which a small gallery's own are drawn towards."""
+    director = Director(DATA)
+    crops = [crop for name in TAUGHT for animal in director.species[name] for crop in animal.early[:2]]
+    histograms = np.concatenate([edge_histograms(crop)[1] for crop in crops])
+    variances, axes = np.linalg.eigh(np.cov(histograms.T))
+    whitening = axes[:, -DIMENSIONS:] / variances[-DIMENSIONS:] ** _WHITENING_POWER
+    store({"edge_mean": histograms.mean(0), "edge_axes": whitening})
+    store({"strangers.centre": np.zeros(len(KINDS)), "strangers.width": np.ones(len(KINDS))})
+    episodes = (director.episode(EPISODES + seed) for seed in range(EPISODES_FOR_THE_PRIOR))
+    scores = [each.strangers_scores for each in episodes if each.individuals > 4]
+    centre, width = np.mean([np.median(each, 0) for each in scores], 0), np.median([each.std(0) for each in scores], 0)
+    store({"strangers.centre": centre, "strangers.width": width})
+
+
+def _play(seeds: list[int]) -> None:
+    director = Director(DATA)
+    for seed in seeds:
+        with staged(RUN / f"{seed}.json") as draft:
+            draft.write_text(json.dumps(asdict(director.episode(seed)), default=lambda array: array.tolist()))
+
+
+def play_episodes() -> None:
+    seeds, cores = [seed for seed in range(EPISODES) if not (RUN / f"{seed}.json").exists()], usable_cores()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with get_context("spawn").Pool(cores) as pool:
+        pool.map(_play, [seeds[start::cores] for start in range(cores)])
+
+
+def load_episodes() -> list[Episode]:
+    stored = (json.loads(file.read_text()) for file in sorted(RUN.glob("*.json")))
+    return [Episode(**each | {"rows": [Row(**row) for row in each["rows"]]}) for each in stored]
+
+
+def fit_weights() -> None:
+    from benchmarks.matcher import learning  # here, so that the episodes' processes need not load PyTorch
+
+    episodes = load_episodes()
+    for learn in (learning.learn_names, learning.learn_strangers, learning.learn_bar):
+        store(learn(episodes))
+
+
+if __name__ == "__main__":
+    steps = {"whitening": fit_whitening, "episodes": play_episodes, "weights": fit_weights}
+    for step in sys.argv[1:] or steps:
+        steps[step]()

@@ -1,0 +1,127 @@
+"""Fitting the two networks, and then the bar and the scale of the confidence, to the episodes."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmarks.matcher.episodes import HELD_OUT, NO_ANIMAL, PROBE, STRANGER, TAUGHT, Episode
+from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
+from edge_reid.matching.decision import MARGIN_FOR_ONE_INDIVIDUAL, stranger_clues
+from edge_reid.matching.matcher import STRANGERS_QUANTILE, bar_shift
+from edge_reid.matching.weighing import CONTENDERS, LARGEST_CLUE, against_the_rest, run_network
+
+Weights = dict[str, np.ndarray]
+
+# Several small networks are averaged, which steadies them on species that they have not met.
+_NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 3, 16, 1200, 512, 3e-4
+# A stranger that gets a name is worse than a known animal that does not, and above all in a dirty gallery.
+_STRANGER_WEIGHT, _DIRTY_WEIGHT, _QUICK_LOOK_WEIGHT = 3.0, 3.0, 0.5
+_RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
+
+
+class _Network(nn.Module):
+    def __init__(self, clues: int) -> None:
+        super().__init__()
+        self.inner, self.outer, self.line = nn.Linear(clues, _UNITS), nn.Linear(_UNITS, 1), nn.Linear(clues, 1, False)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return (self.outer(torch.tanh(self.inner(inputs))) + self.line(inputs))[..., 0]
+
+
+def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], importance: list[float]) -> Weights:
+    """A softmax over each row's contenders and nobody, who comes last. `right` is the place of the true one."""
+    centre, width = inputs[:, 0].mean(0), inputs[:, 0].std(0) + 1e-6
+    scaled = torch.tensor(((inputs - centre) / width).clip(-LARGEST_CLUE, LARGEST_CLUE), dtype=torch.float32)
+    absent, targets, shares = ~torch.tensor(present), torch.tensor(right), torch.tensor(importance)
+    torch.manual_seed(0)
+    networks = [_Network(len(centre)) for _ in range(_NETWORKS)]
+    for network in networks:
+        optimiser = torch.optim.Adam(network.parameters(), 0.03, weight_decay=2 * _DECAY)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
+        for _ in range(_STEPS):
+            rows = torch.randint(len(scaled), (_BATCH,))
+            merits = nn.functional.pad(network(scaled[rows]).masked_fill(absent[rows], -30), (0, 1))
+            optimiser.zero_grad()
+            (nn.functional.cross_entropy(merits, targets[rows], reduction="none") * shares[rows]).mean().backward()
+            optimiser.step()
+            schedule.step()
+
+    def stacked(part: str) -> np.ndarray:
+        return np.concatenate([network.state_dict()[part].numpy() for network in networks])
+
+    arrays = {
+        "centre": centre,
+        "width": width,
+        "inner": stacked("inner.weight").T,
+        "inner_bias": stacked("inner.bias"),
+        "outer": stacked("outer.weight").ravel() / _NETWORKS,
+        "line": stacked("line.weight").mean(0),
+        "bias": stacked("outer.bias").mean(),
+    }
+    return {f"{name}.{part}": array for part, array in arrays.items()}
+
+
+def learn_names(episodes: list[Episode]) -> Weights:
+    pairs = [(each, row) for each in episodes if each.species in TAUGHT for row in each.rows if row.truth != PROBE]
+    inputs = np.zeros((len(pairs), CONTENDERS, len(pairs[0][1].clues[0])), np.float32)
+    present = np.zeros(inputs.shape[:2], bool)
+    right, importance = [], []
+    for place, (episode, row) in enumerate(pairs):
+        inputs[place, : len(row.labels)], present[place, : len(row.labels)] = row.clues, True
+        right.append(row.labels.index(row.truth) if row.truth in row.labels else CONTENDERS)
+        is_dirty = row.truth == NO_ANIMAL or episode.kind not in ("plain", "mixed")
+        weight = 1.0 if row.truth >= 0 else _STRANGER_WEIGHT * (_DIRTY_WEIGHT if is_dirty else 1)
+        importance.append(weight * (1 if row.is_long else _QUICK_LOOK_WEIGHT))
+    return _fit("name", inputs, present, right, importance)
+
+
+def first_candidate(row) -> tuple[int, float]:
+    """Its place among the contenders, and its log-odds, by the networks as they are now stored."""
+    log_odds = against_the_rest(run_network("name", np.array(row.clues, np.float32)))
+    return int(log_odds.argmax()), float(log_odds.max())
+
+
+def learn_strangers(episodes: list[Episode]) -> Weights:
+    rows = [row for each in episodes if each.species in TAUGHT for row in each.rows if row.is_long]
+    rows = [row for row in rows if row.truth >= STRANGER]
+    inputs = []
+    for row in rows:
+        first, log_odds = first_candidate(row)
+        inputs.append([stranger_clues(np.array(row.clues[first]), log_odds, np.array(row.quality))])
+    right = [int(row.truth != STRANGER) for row in rows]  # the one contender here is "a stranger"
+    return _fit("stranger", np.array(inputs), np.ones((len(rows), 1), bool), right, [1.0] * len(rows))
+
+
+def _probes_log_odds(episode: Episode) -> list[float]:
+    return [first_candidate(row)[1] for row in episode.rows if row.truth == PROBE]
+
+
+def learn_bar(episodes: list[Episode]) -> Weights:
+    """The bar for each rate is the highest that ordinary galleries of any real species need."""
+    real = [each for each in episodes if each.kind == "plain" and each.species in ("dogs", *HELD_OUT)]
+    usual = np.median(
+        [np.quantile(_probes_log_odds(each), STRANGERS_QUANTILE) for each in real if each.individuals > 4]
+    )
+    strangers: dict[str, list[float]] = {each.species: [] for each in real}
+    log_odds, is_right = [], []
+    for episode in real:
+        shift = bar_shift(_probes_log_odds(episode), episode.individuals, usual)
+        for row in (row for row in episode.rows if row.is_long and row.truth >= STRANGER):
+            first, found = first_candidate(row)
+            log_odds.append(found - shift)
+            is_right.append(row.labels[first] == row.truth)
+            if row.truth == STRANGER and not row.is_corrupted:
+                strangers[episode.species].append(found - shift - MARGIN_FOR_ONE_INDIVIDUAL / episode.individuals)
+    needed = np.max([np.quantile(each, 1 - _RATES) for each in strangers.values()], 0)
+    slope, at_the_default = np.polyfit(np.log(DEFAULT_FALSE_MATCH_RATE / _RATES), needed, 1)
+    confidence = _logistic(np.array(log_odds), np.array(is_right))
+    return {"strangers.usual_log_odds": usual, "bar": np.array([at_the_default, slope]), "confidence": confidence}
+
+
+def _logistic(values: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """The slope and the offset, by Newton's method."""
+    inputs, fitted = np.column_stack([values, np.ones(len(values))]), np.zeros(2)
+    for _ in range(20):
+        chance = 1 / (1 + np.exp(-inputs @ fitted))
+        fitted += np.linalg.solve((inputs.T * chance * (1 - chance)) @ inputs, inputs.T @ (outcomes - chance))
+    return fitted

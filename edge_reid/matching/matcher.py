@@ -1,0 +1,185 @@
+"""Comparing a crop with a gallery: first with a few photos, and with many only if those do not decide."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from edge_reid.core.arrays import Floats, Indices
+from edge_reid.core.result import Candidate
+from edge_reid.matching import weighing, weights
+from edge_reid.matching.appearance import Appearance
+from edge_reid.matching.calibration import Calibration, Kinship, Spread
+from edge_reid.matching.correspondence import Correspondences, QueryPoints
+from edge_reid.matching.foreground import Foreground, on_animal
+from edge_reid.matching.index import Index
+from edge_reid.matching.markings import SIDE_PX, Markings
+from edge_reid.matching.scores import Scores, score
+from edge_reid.matching.shortlist import ranks, shortlist
+
+PROBES = 96
+"""How many of its own photos a gallery asks about, as if they were strangers."""
+STRANGERS_QUANTILE = 0.85
+# Past the bar by this much in log-odds, more photos change under one answer in a thousand on the training splits.
+_DECISIVE = 2.5
+# The gallery's own strangers move the bar by half of what they suggest, and by less while they are few individuals.
+_TRUST_IN_STRANGERS, _PRIOR_INDIVIDUALS, _LOWEST_SHIFT = 0.5, 5, -1.0
+_SHOWN_AGREEMENT = 0.3
+
+
+class Photos(Protocol):
+    """Where a matcher reads a gallery's photos, by their numbers."""
+
+    def markings(self, number: int) -> Markings: ...
+
+    def id(self, number: int) -> str | None: ...
+
+
+class PhotosInMemory(list[Appearance]):
+    """For an index that has no file behind it, whose photos are numbered from 0."""
+
+    def markings(self, number: int) -> Markings:
+        return self[number].markings
+
+    def id(self, number: int) -> str:
+        return str(number)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What some of a gallery's photos say of one crop."""
+
+    query: QueryPoints
+    rows: Indices
+    found: Correspondences
+    scores: Scores
+    is_long: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The individuals that one crop may show, the likeliest first."""
+
+    appearance: Appearance
+    candidates: list[Candidate]
+    log_odds: list[float]
+    clues: Floats
+    """Those of the first candidate."""
+
+
+class Matcher:
+    """One state of a gallery. It never changes, so threads may share it."""
+
+    def __init__(self, index: Index, photos: Photos, calibration: Calibration) -> None:
+        self.index, self.photos, self.calibration = index, photos, calibration
+        self._limited: dict[tuple[str | None, str | None], Matcher] = {}
+
+    def limited_to(self, species: str | None, viewpoint: str | None) -> "Matcher":
+        """Without the photos that state another species or viewpoint."""
+        if not (species or viewpoint):
+            return self
+        if (species, viewpoint) not in self._limited:
+            index = self.index.limited_to(species, viewpoint)
+            self._limited[species, viewpoint] = Matcher(index, self.photos, self.calibration)
+        return self._limited[species, viewpoint]
+
+    def compare(self, appearance: Appearance, bar: float, without: int | None = None) -> Comparison:
+        """Look until a candidate is well past `bar`, in log-odds, leaving out the individual labelled `without`."""
+        for look in self.looks(appearance, without):
+            rows, clues = self.clues(look, appearance)
+            log_odds = weighing.against_the_rest(weighing.run_network("name", clues))
+            if log_odds.max() >= bar + _DECISIVE:
+                break
+        order = np.argsort(-log_odds, kind="stable")
+        candidates = [self._candidate(look, row) for row in rows[order]]
+        return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]])
+
+    def looks(self, appearance: Appearance, without: int | None = None) -> Iterator[Look]:
+        """The quick look, and then the long one, which takes in the same photos and more."""
+        near = shortlist(self.index, appearance.vector, without)
+        query = QueryPoints(appearance.markings, on_animal(appearance, self.calibration.foreground))
+        parts = []
+        for start, end in ((0, near.quick), (near.quick, len(near.rows))):
+            if end > start:
+                numbers = self.index.numbers[near.rows[start:end]].tolist()
+                parts.append(query.find_in([self.photos.markings(number) for number in numbers]))
+            found = Correspondences(*map(np.concatenate, zip(*parts, strict=True)))
+            scores = score(query, found, self.index.labels[near.rows[:end]], near.similarity[:end])
+            yield Look(query, near.rows, found, scores, is_long=start > 0)
+
+    def clues(self, look: Look, appearance: Appearance) -> tuple[Indices, Floats]:
+        """The contenders' rows in the look's scores, and their clues."""
+        kinship = self.calibration.kinship.of(appearance.vector)
+        circumstances = weighing.Circumstances(kinship, look.query.count, look.is_long)
+        clues = weighing.clues(look.scores, self._photos_each[look.scores.labels], self.calibration, circumstances)
+        rows = weighing.contenders(look.scores, self.calibration)
+        return rows, clues[rows]
+
+    @cached_property
+    def _photos_each(self) -> Indices:
+        return np.bincount(self.index.labels)
+
+    def _candidate(self, look: Look, row: int) -> Candidate:
+        place = look.scores.best_photo[row]
+        number = int(self.index.numbers[look.rows[place]])
+        agreed = look.found.agreement[place] >= _SHOWN_AGREEMENT
+        partners = self.photos.markings(number).points[look.found.partner[place, agreed]]
+        pairs = (np.hstack([look.query.points[agreed], partners]) + 0.5) / SIDE_PX
+        name = self.index.names[look.scores.labels[row]]
+        similarity = round(min(float(look.scores.similarity[row]), 1.0), 6)
+        return Candidate(name, similarity, self.photos.id(number), pairs.round(3).tolist())
+
+
+def choose_probes(index: Index, count: int) -> Indices:
+    """Rows that cover the individuals evenly, however many photos each has."""
+    shuffled = np.random.default_rng(0).permutation(index.photos)
+    _, repeat = ranks(index.labels[shuffled])
+    return shuffled[np.argsort(repeat, kind="stable")[:count]]
+
+
+def measure_strangers(
+    index: Index, photos: Photos, probes: Sequence[Appearance], labels: Indices
+) -> tuple[Matcher, list[Look]]:
+    """Ask about each probe with its own individual left out, as a stranger would find the gallery.
+
+    No pair of photos of one animal is used, so near-duplicate frames cannot make a gallery look easier than it is.
+    """
+    shipped = weights.shipped()
+    prior = Spread(shipped["strangers.centre"], shipped["strangers.width"])
+    kinship = Kinship.fit(np.array([probe.vector for probe in probes]), labels)
+    quality = np.median([probe.quality() for probe in probes], 0)
+    calibration = Calibration(index.photos, len(index.names), Foreground.fit(probes), kinship, quality, prior)
+    matcher = Matcher(index, photos, calibration)
+    if len(index.names) < 2:
+        return matcher, []
+    looks = [
+        list(matcher.looks(probe, without=label))[-1] for probe, label in zip(probes, labels.tolist(), strict=True)
+    ]
+    best_scores = np.array([look.scores.values.max(0) for look in looks])
+    strangers = Spread.of(best_scores, prior, len(index.names))
+    return Matcher(index, photos, replace(calibration, strangers=strangers)), looks
+
+
+def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: float) -> float:
+    """How far the bar follows a gallery whose own strangers get higher odds than `usual`, or lower."""
+    if not len(strangers_log_odds):
+        return 0.0
+    excess = float(np.quantile(strangers_log_odds, STRANGERS_QUANTILE)) - usual
+    return max(_TRUST_IN_STRANGERS * individuals / (individuals + _PRIOR_INDIVIDUALS) * excess, _LOWEST_SHIFT)
+
+
+def calibrate(
+    index: Index, photos: Photos, describe: Callable[[list[int]], list[Appearance]], probes: int = PROBES
+) -> Calibration:
+    """Measure a gallery that has at least one photo. `describe` gives the appearances of photos, by their numbers."""
+    rows = choose_probes(index, probes)
+    asked = describe(index.numbers[rows].tolist())
+    matcher, looks = measure_strangers(index, photos, asked, index.labels[rows])
+    log_odds = []
+    for look, probe in zip(looks, asked, strict=False):
+        merits = weighing.run_network("name", matcher.clues(look, probe)[1])
+        log_odds.append(float(weighing.against_the_rest(merits).max()))
+    shift = bar_shift(log_odds, len(index.names), float(weights.shipped()["strangers.usual_log_odds"]))
+    return replace(matcher.calibration, bar_shift=shift)

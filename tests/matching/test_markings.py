@@ -1,0 +1,55 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_reid.matching.correspondence import QueryPoints
+from edge_reid.matching.markings import LEVELS, POINTS, Markings
+from edge_reid.matching.scores import RARE, RARE_IN_PLACE, score
+from tests.helpers import shot
+
+
+def points_of(crop):
+    markings = Markings.of(crop)
+    return QueryPoints(markings, np.ones(markings.count))
+
+
+def scores(query, photos):
+    points = points_of(query)
+    found = points.find_in([Markings.of(photo) for photo in photos])
+    return score(points, found, np.arange(len(photos)), np.zeros(len(photos), np.float32)).values
+
+
+def test_markings_fit_one_page_and_come_back_as_they_were():
+    markings = Markings.of(shot(2))
+    stored = markings.to_bytes()
+    again = Markings.from_bytes(stored)
+    assert len(stored) < 16_000 and again.count == markings.count == POINTS
+    assert np.array_equal(again.points, markings.points) and np.array_equal(again.descriptors, markings.descriptors)
+    assert abs(np.linalg.norm(markings.descriptors, axis=1) - LEVELS).max() < 2
+    assert [Markings.from_bytes(each) for each in (None, stored[:-1], b"else" + stored[4:])] == [None] * 3
+
+
+def test_light_and_contrast_do_not_change_the_markings():
+    found = points_of(shot(2)).find_in([Markings.of(shot(2) // 2 + 60)])
+    assert np.median(found.similarity) > 0.98 and np.median(found.agreement) > 0.8
+
+
+def test_a_pattern_that_every_individual_has_counts_for_nothing():
+    own = scores(shot(2), [shot(2, 1), shot(5), shot(8), shot(11)])
+    shared = scores(shot(2), [shot(2, 1)] * 4)
+    assert own[:, RARE].argmax() == own[:, RARE_IN_PLACE].argmax() == 0
+    assert shared[0, RARE_IN_PLACE] < own[1:, RARE_IN_PLACE].max() < own[0, RARE_IN_PLACE] - 2
+
+
+def test_the_same_spots_in_another_arrangement_do_not_agree():
+    markings = Markings.of(shot(2))
+    shuffled = Markings(markings.count, np.random.default_rng(0).permutation(markings.points), markings.descriptors)
+    found = points_of(shot(2)).find_in([markings, shuffled])
+    assert found.agreement[0].mean() > 0.95 and found.agreement[1].mean() < 0.05
+
+
+@given(st.integers(8, 300), st.integers(8, 300), st.integers(0, 40))
+def test_any_crop_gives_finite_scores(height, width, specks):
+    crop = np.zeros((height, width, 3), np.uint8)
+    crop.reshape(-1, 3)[np.random.default_rng(specks).integers(height * width, size=specks)] = 255
+    assert np.isfinite(scores(crop, [crop, crop * 0])).all()
