@@ -12,6 +12,7 @@ from .pipeline.enroll import enroll as enroll
 from .pipeline.export_log import sightings as sightings
 from .pipeline.identifier import Identifier as Identifier
 from .pipeline.identify import identify as identify
+from .pipeline.review import Reviewer as Reviewer
 from .pipeline.watch import watch as watch
 from .profiling.profiler import profile as profile
 from .report.demo import demo as demo

@@ -138,6 +138,18 @@ class Gallery:
             settling.regroup()
             settling.settle()
 
+    def keep_apart(self, name: str, other: str) -> None:
+        """Note that a person has compared two individuals, and that they are not one animal."""
+        with self.db.writing():
+            edits.append(self.db, "apart", self.individual_id(name), self.individual_id(other))
+
+    def kept_apart(self) -> list[set[str]]:
+        """Those pairs, by today's names."""
+        with self.db.parsing():
+            pairs = [(edit.subject, edit.value) for edit in edits.partings(self.db)]
+            found = [[catalogue.individual_with_id(self.db, each) for each in pair] for pair in pairs]
+            return [{one["name"], other["name"]} for one, other in found if one and other]
+
     def remove(self, name: str) -> None:
         """Delete an individual and its photos. Its sightings, confirmed ones too, go back to review."""
         with self.db.writing():

@@ -1,11 +1,16 @@
 """Asking again about sightings that are already in the log."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.errors import ImageError, InputError
-from edge_reid.core.result import Result
+from edge_reid.core.result import Candidate, Result
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery import sightings, space
 from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME, Query, Recogniser
+from edge_reid.matching.matcher import Matcher
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS
 from edge_reid.media import load_crop
 from edge_reid.store import log
@@ -33,6 +38,17 @@ class LogReader:
             if result.identity and sighting.verdict == "undone":
                 return Result("uncertain", result.confidence, result.candidates, log.SENT_BACK)
             return result
+
+    def compare(self, sighting: Sighting, name: str) -> Candidate | None:
+        """One individual as a candidate, however unlikely. None if either of them has no crop."""
+        crop, matcher = self._crop_of(sightings.row_of(self.gallery, sighting.id)["number"]), self.recogniser.matcher()
+        if crop is None or matcher is None or name not in matcher.index.names:
+            return None
+        index = matcher.index
+        own = np.flatnonzero(index.labels == index.names.index(name))
+        room = {column: values[own] for column, values in index.room.items()} | {"labels": np.zeros_like(own)}
+        alone = Matcher(replace(index, room=room, photos=len(own), names=[name]), matcher.photos, matcher.calibration)
+        return alone.compare(self.recogniser.describe(crop), bar=np.inf).candidates[0]
 
     def vector_of(self, sighting: Sighting) -> Floats | None:
         """A logged sighting's vector: the stored one, or else one from its crop."""

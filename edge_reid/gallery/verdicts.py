@@ -45,7 +45,7 @@ def give_name(
     """
     db, name = gallery.db, individual_name(name)
     with db.writing():
-        rows = _unchanged(gallery, sightings)
+        rows = unchanged(gallery, sightings)
         if must_exist and name not in gallery:
             raise RefusedError(f"'{name}' is no longer in the gallery: it was renamed, merged or removed")
         species = sorted({row["species"] for row in rows if row["species"]})
@@ -97,12 +97,18 @@ def actions(gallery: Gallery, *, decided_by: Decider = "human", skip: int = 0, l
     return history.latest(gallery.db, decided_by, skip, limit)
 
 
+def last_standing(gallery: Gallery) -> str | None:
+    """The action that a plain "undo" means. Undoing again and again goes further back."""
+    return history.last_standing(gallery.db)
+
+
 def of_sighting(gallery: Gallery, sighting_id: str) -> list[Action]:
     """All that people and the machine have decided of one sighting, the newest first."""
     return history.of_sighting(gallery.db, key_of(row_of(gallery, sighting_id)))
 
 
-def _unchanged(gallery: Gallery, sightings: Sequence[Sighting]) -> list[Row]:
+def unchanged(gallery: Gallery, sightings: Sequence[Sighting]) -> list[Row]:
+    """Their rows, unless anyone has ruled on one of them since it was read."""
     if not sightings:
         raise InputError("a verdict needs at least one sighting")
     rows = {}
@@ -115,7 +121,7 @@ def _unchanged(gallery: Gallery, sightings: Sequence[Sighting]) -> list[Row]:
 
 def _rule_alike(gallery: Gallery, sightings: Sequence[Sighting], kind: Verdict) -> str:
     with gallery.db.writing():
-        return editing.rule(gallery.db, [(row, Ruling(kind)) for row in _unchanged(gallery, sightings)])
+        return editing.rule(gallery.db, [(row, Ruling(kind)) for row in unchanged(gallery, sightings)])
 
 
 def _still_holds(db: Database, entry: Row, sighting: Row) -> bool:

@@ -40,6 +40,10 @@ def individuals(db: Database, only: str | None = None) -> list[Individual]:
         return found
 
 
+def names(db: Database) -> list[str]:
+    return db.values("SELECT name FROM individuals ORDER BY name")
+
+
 def individual_named(db: Database, name: str) -> Row | None:
     return db.row("SELECT * FROM individuals WHERE name = ?", name)
 

@@ -4,7 +4,7 @@
 | `create` | its name and species | `enrol` | its id, individual and details |
 | `rename`, `species` | the new one | `move`, `viewpoint` | the new one |
 | `fields` | those that change | `fields` | those that change |
-| `merge`, `same` | the other's id | `ruled` | the individual that a verdict on its sighting named, or null |
+| `merge`, `same`, `apart` | the other's id | `ruled` | the individual that a verdict on its sighting named, or null |
 | `remove` | | `remove` | |
 """
 
@@ -45,6 +45,10 @@ def of_individual(db: Database, individual: str) -> list[Edit]:
 
 def joins(db: Database) -> list[Edit]:
     return _read(db, "kind IN ('same', 'merge')")
+
+
+def partings(db: Database) -> list[Edit]:
+    return _read(db, "kind = 'apart'")
 
 
 def repeated_enrolments(db: Database) -> list[Edit]:

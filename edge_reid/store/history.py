@@ -32,6 +32,17 @@ def is_undone(db: Database, action: str) -> bool:
     return undone
 
 
+def count(db: Database, decided_by: Decider) -> int:
+    return int(db.value("SELECT count(DISTINCT action) FROM verdicts WHERE decided_by = ?", decided_by))
+
+
+def last_standing(db: Database) -> str | None:
+    """A person's last action that has not been undone, and is not itself an undo."""
+    sql = "SELECT action FROM verdicts WHERE decided_by = 'human' AND undoes IS NULL ORDER BY stamp DESC"
+    with db.parsing():
+        return next((action for (action,) in db.run(sql) if not is_undone(db, action)), None)
+
+
 def latest(db: Database, decided_by: Decider, skip: int, limit: int) -> list[Action]:
     """The newest first."""
     found: dict[str, None] = {}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import cache, partial
 
 from edge_reid.core.arrays import Floats
@@ -32,6 +32,7 @@ class Filter:
 
     waiting: bool | None = None
     status: str | None = None
+    verdict: str | None = None
     camera: str | None = None
     visit: str | None = None
     individual: str | None = None
@@ -44,11 +45,12 @@ class Filter:
         wanted = {
             "waiting = ?": self.waiting,
             "status = ?": self.status,
+            "verdict = ?": self.verdict,
             "camera = ?": self.camera,
             "visit = ?": self.visit,
             "individual = ?": self.individual,
             "taken_at >= ?": self.first_day and self.first_day.isoformat(),
-            "taken_at < ?": self.last_day and (self.last_day + timedelta(days=1)).isoformat(),
+            "taken_at < ?": self.last_day and f"{self.last_day.isoformat()}~",  # which sorts after any time of day
         }
         stated = {condition: value for condition, value in wanted.items() if value is not None}
         return " AND ".join(stated) or "1", list(stated.values())
@@ -81,6 +83,12 @@ def of_frame(db: Database, content_hash: str) -> list[Row]:
 
 def cameras(db: Database) -> list[str]:
     return db.values("SELECT DISTINCT camera FROM sightings WHERE camera IS NOT NULL ORDER BY camera")
+
+
+def individuals_in_order_of_time(db: Database) -> list[str]:
+    """The individual of each named sighting. Those with no time come last, in the order of logging."""
+    sql = "SELECT individual FROM sightings WHERE individual IS NOT NULL ORDER BY taken_at IS NULL, taken_at, number"
+    return db.values(sql)
 
 
 def as_sightings(db: Database, found: Sequence[Row]) -> list[Sighting]:
