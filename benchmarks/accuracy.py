@@ -1,4 +1,4 @@
-"""Train, evaluate, and write the tables of docs/accuracy.md and docs/decision.md.
+"""Train, evaluate, and write the tables of docs/accuracy.md.
 
     python -m benchmarks.accuracy [TABLE ...]
 
@@ -12,7 +12,8 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from benchmarks.accuracy_runs import DATA, RECIPES, Figures, Model, answers, by_condition, in_frames, retrieval
+from benchmarks.accuracy_runs import RECIPES, Model, by_condition, in_frames, retrieval
+from benchmarks.results import DATA, Figures
 from benchmarks.tables import DOCS, write_table
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
 from edge_reid.formats import read_photos
@@ -118,26 +119,6 @@ def exports() -> Rows:
             yield [f"{target}, {precision}", backend, *(show(each) for each in found for show in (clean, spread))]
 
 
-def open_set(metric: str) -> Rows:
-    yield ["Queries", "Matches right", "Known named", "Calibration error", "√(BAKS x BAUS)"]
-    for data, name in SPECIES.items():
-        for condition in ("clean", "corrupted"):
-            found = answers(data)[metric][condition]
-            yield [
-                f"{name}, {condition}",
-                *(spread(found, m) for m in ("precision", "named", "calibration_error", "geometric_mean")),
-            ]
-
-
-def tuning() -> Rows:
-    yield ["Gallery", "Rank-1", "Rank-1, tuned", "mAP", "mAP, tuned"]
-    for data, name in SPECIES.items():
-        yield [
-            name,
-            *(f"{answers(data)[metric][figure]:.1f}" for figure in ("rank1", "mAP") for metric in ("plain", "tuned")),
-        ]
-
-
 def frames() -> Rows:
     yield ["Set", "Whole decode", "Only the rows and scale needed", "Frames decoded smaller"]
     for data in ("mpdd", "atrw", "zebras"):
@@ -179,9 +160,6 @@ TABLES: dict[str, tuple[str, Callable[[], Rows]]] = {
     "conditions": ("accuracy.md", conditions),
     "exports": ("accuracy.md", exports),
     "frames": ("accuracy.md", frames),
-    "open-set": ("decision.md", lambda: open_set("plain")),
-    "open-set-tuned": ("decision.md", lambda: open_set("tuned")),
-    "tuning": ("decision.md", tuning),
 }
 
 if __name__ == "__main__":

@@ -1,47 +1,26 @@
-"""The trainings and evaluations behind docs/accuracy.md. Each result is kept, so none is made twice."""
+"""The trainings and evaluations behind docs/accuracy.md."""
 
-import json
-import os
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
+from benchmarks.results import DATA, RUNS, Figures, kept
 from benchmarks.workloads import pasted_frames
 from edge_reid import Embedder, builtin
-from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
-from edge_reid.evaluation.open_set import score_halves
-from edge_reid.evaluation.protocol import SIDES, Embedded, embed_photos
+from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, SIDES, corrupt
+from edge_reid.evaluation.protocol import Embedded, embed_photos
 from edge_reid.export import export
 from edge_reid.formats import read_photos
-from edge_reid.gallery.tuning import choose_metric
-from edge_reid.matching.index import Index
 from edge_reid.media import Picture, load_crop
 from edge_reid.metrics.ranking import score
 from edge_reid.train import train
 
-DATA = Path(os.environ["EDGE_REID_DATA"])
 RECIPES = Path(__file__).parents[1] / "train"
-RUNS = Path(os.environ.get("EDGE_REID_RUNS", "runs/accuracy"))
 TRIALS = 10
 ATRW_EPOCHS = 20
-
-Figures = dict[str, Any]
-
-
-def kept(name: str, measure: Callable[[], Figures]) -> Figures:
-    file = RUNS / "results" / f"{name.replace('/', '-')}.json"
-    if not file.exists():
-        text = json.dumps(measure())
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
-        print(name, text[:200], flush=True)
-    figures: Figures = json.loads(file.read_text())
-    return figures
 
 
 @dataclass(frozen=True)
@@ -84,9 +63,7 @@ class Model:
 def embedded(model: Model, data: str, role: str, operators: str | None) -> Embedded:
     """The same draws as `edge-reid evaluate` makes with its default seed."""
     photos = read_photos(DATA / data / role).photos
-    return embed_photos(
-        Embedder(model.path(), model.backend), photos, operators, TRIALS, (0, SIDES.index(role)), thumbnails=True
-    )
+    return embed_photos(Embedder(model.path(), model.backend), photos, operators, TRIALS, (0, SIDES.index(role)))
 
 
 def retrieval(
@@ -144,33 +121,3 @@ def in_frames(data: str) -> Figures:
         }
 
     return kept(f"frames.{data}", measure)
-
-
-def answers(data: str) -> Figures:
-    """The built-in model's open-set figures, and its Rank-1, before and after `gallery tune`."""
-
-    def measure() -> Figures:
-        gallery, queries = (
-            embedded(Model("builtin"), data, "gallery", None),
-            embedded(Model("builtin"), data, "query", "seen"),
-        )
-        known, figures = gallery.views(TRIALS, corrupted=False), {}
-        for label, fit in (("plain", lambda index: None), ("tuned", lambda index: choose_metric(index)[0])):
-            index = Index.of(gallery.clean, gallery.names, fit(Index.of(gallery.clean, gallery.names)))
-            figures[label] = {
-                condition: asdict(
-                    score_halves(
-                        known,
-                        gallery.names,
-                        queries.views(TRIALS, corrupted=condition != "clean"),
-                        queries.names,
-                        0,
-                        None,
-                        fit,
-                    )
-                )
-                for condition in ("clean", "corrupted")
-            } | asdict(score(index.project(queries.clean), queries.names, index.vectors, gallery.names))
-        return figures
-
-    return kept(f"answers.{data}", measure)

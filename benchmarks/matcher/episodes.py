@@ -75,7 +75,7 @@ class Director:
         self.embedder, self.scenery = Embedder(threads=1), Scenery(data / "caltech")
         self.species = {
             "dogs": populations.photographed(data / "mpdd/train"),
-            "tigers": populations.photographed(data / "atrw/train"),
+            "tigers": populations.photographed(data / "atrw/train", populations.TIGERS_SEEN_TWICE),
             "cattle": populations.photographed(data / "opencows/train"),
             "striped": populations.drawn(populations.striped, 2),
             "patched": populations.drawn(populations.patched, 18),

@@ -1,6 +1,6 @@
 """The animals that the matcher is fitted on: training splits, and drawn species that are hard in other ways."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from edge_reid.media.drawn import HEIGHT, WIDTH, Animal
 
 SIZE = (176, 176)
 _DRAWN_INDIVIDUALS, _SHOTS_AN_ENCOUNTER = 60, 3
+TIGERS_SEEN_TWICE = {"28": "27", "117": "114", "247": "250", "142": "145", "94": "97"}
+"""In ATRW's training split, each key's photos show the same stripes as its value's. The pairs are model-labelled, from
+the pictures. As strangers to each other they would set the bar, so the keys are left out."""
 _ROWS, _COLUMNS = np.indices((HEIGHT, WIDTH), np.float32)
 
 
@@ -35,11 +38,12 @@ class Individual:
         return cls(*([resize(shot, SIZE) for shot in view] for view in views))
 
 
-def photographed(folder: Path) -> list[Individual]:
+def photographed(folder: Path, without: Container[str] = ()) -> list[Individual]:
     rng = np.random.default_rng(0)
     return [
         Individual.of([Picture(path).crop() for path in sorted(animal.iterdir())], rng)
         for animal in sorted(folder.iterdir())
+        if animal.name not in without
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from edge_reid.gallery.loading import load_index
 from edge_reid.gallery.stored_photos import StoredPhotos
 from edge_reid.gallery.tuning import FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.calibration import Kinship
 from edge_reid.matching.decision import bar
 from edge_reid.matching.index import Index
 from edge_reid.matching.markings import SIDE_PX
@@ -29,9 +29,6 @@ _FEWEST_TESTED = 8
 _GRADES = ((0.85, "good"), (0.6, "fair"), (0, "poor"))
 # A photo is suspect when its own individual is at least this many times as far as another.
 _SUSPECT_RATIO = 1.5
-# In standard deviations of the gallery's photos: how far below them junk is, in likeness to their kind of animal.
-_JUNK_KINSHIP = -2.5
-_KINSHIP_SAMPLE = 512
 _PHOTOS_ASKED_OF_EACH = 6
 _NAMES_SHOWN = 5
 
@@ -86,13 +83,20 @@ def check(gallery: PathLike) -> Check:
             tuned = load_index(opened, metric=choose_metric(opened))
         report = Check(len(index.names), len(photos))
         if len(index.names) > 1:
-            _measure(index, photos, report)
-            report.duplicates = _duplicates(index, tuned, StoredPhotos(opened, (SIDE_PX, SIDE_PX)))
+            stored = StoredPhotos(opened, (SIDE_PX, SIDE_PX))
+            matcher = Matcher(tuned, stored, calibrate(tuned, stored, partial(_appearances, stored)))
+            _measure(index, matcher, photos, report)
+            report.duplicates = _duplicates(matcher, stored)
     report.advice = _advice(index, report)
     return report
 
 
-def _measure(index: Index, photos: list[StoredPhoto], report: Check) -> None:
+def _appearances(photos: StoredPhotos, numbers: list[int]) -> list[Appearance]:
+    """From what is stored, with no map, so that no model is needed."""
+    return [Appearance(photos.crop(number), photos.vector(number), None, photos.markings(number)) for number in numbers]
+
+
+def _measure(index: Index, matcher: Matcher, photos: list[StoredPhoto], report: Check) -> None:
     """By the model's own metric, since a fitted one draws a wrongly named photo towards that name."""
     parts = [Neighbours.of(index, np.array(rows)) for rows in batched(range(len(photos)), _PROBES_AT_ONCE)]
     found = Neighbours(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
@@ -104,43 +108,21 @@ def _measure(index: Index, photos: list[StoredPhoto], report: Check) -> None:
     def suspect(row: int, looks_like: str | None = None) -> Suspect:
         return Suspect(photos[row].id, photos[row].source, index.names[index.labels[row]], looks_like)
 
-    junk = _junk_rows(index, found)
-    report.junk = [suspect(row) for row in junk]
     # A photo with a near-duplicate under its own name is not suspect, however far its other views are.
     excess = np.where(found.own > ABSENT, nearness(found.rival) - nearness(found.nearest_own), 0)
-    for row in np.argsort(-excess)[: int((excess > np.log(_SUSPECT_RATIO)).sum())].tolist():
-        if row not in junk:
-            report.suspects.append(suspect(row, index.names[found.rival_label[row]]))
+    misnamed = np.argsort(-excess)[: int((excess > np.log(_SUSPECT_RATIO)).sum())].tolist()
+    report.suspects = [suspect(row, index.names[found.rival_label[row]]) for row in misnamed]
+    report.junk = [suspect(row) for row in sorted(set(range(len(photos))) - set(misnamed)) if matcher.is_junk(row)]
 
 
-def _junk_rows(index: Index, found: Neighbours) -> list[int]:
-    """Photos that are unlike the other individuals. Where most of one individual's are, it is another species."""
-    sample = choose_probes(index, _KINSHIP_SAMPLE)
-    kinship = Kinship.fit(index.vectors[sample], index.labels[sample])
-    odd = []
-    for row in np.flatnonzero(found.rival < np.median(found.rival)).tolist():
-        if kinship.of(index.vectors[row], index.labels[sample] != index.labels[row]) < _JUNK_KINSHIP:
-            odd.append(row)
-    photos_each = np.bincount(index.labels)
-    odd_each = np.bincount(index.labels[odd], minlength=len(photos_each))
-    is_other_species = (odd_each > 1) & (2 * odd_each > photos_each)
-    return [row for row in odd if not is_other_species[index.labels[row]]]
-
-
-def _duplicates(index: Index, tuned: Index, photos: StoredPhotos) -> list[Duplicate]:
+def _duplicates(matcher: Matcher, photos: StoredPhotos) -> list[Duplicate]:
     """Ask about some photos of each individual with that individual left out, and see who answers."""
-
-    def appearances(numbers: list[int]) -> list[Appearance]:
-        vectors = index.vectors[index.numbers.searchsorted(numbers)]
-        pairs = zip(numbers, vectors, strict=True)
-        return [Appearance(photos.crop(number), vector, None, photos.markings(number)) for number, vector in pairs]
-
-    matcher = Matcher(tuned, photos, calibrate(tuned, photos, appearances))
+    index = matcher.index
     least_log_odds = bar(matcher.calibration, DEFAULT_FALSE_MATCH_RATE)
     matching: dict[tuple[str, str], set[str | None]] = defaultdict(set)  # the first's photos that match the second
     for row in choose_probes(index, _PHOTOS_ASKED_OF_EACH * len(index.names)).tolist():
         number, label = int(index.numbers[row]), int(index.labels[row])
-        found = matcher.compare(appearances([number])[0], bar=-np.inf, without=label)  # the quick look alone
+        found = matcher.compare(_appearances(photos, [number])[0], bar=-np.inf, without=label)  # the quick look alone
         if found.log_odds[0] >= least_log_odds:
             name, other = index.names[label], found.candidates[0]
             matching[name, other.identity].add(photos.id(number))

@@ -35,6 +35,11 @@ class StoredPhotos:
     def id(self, number: int) -> str | None:
         return catalogue.photo_id(self._db, number)
 
+    def vector(self, number: int) -> Floats:
+        """As the model gave it. One that is damaged or gone is like nothing."""
+        found = derived.vector(self._db, number)
+        return np.zeros(derived.embedding_dim(self._db), np.float32) if found is None else found
+
     def crop(self, number: int) -> Pixels:
         """A crop that is damaged, or that another process has just removed, is black and matches nothing."""
         try:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_reid.core.arrays import Floats, Indices
 from edge_reid.matching import weights
@@ -66,13 +65,17 @@ class Kinship:
         found = [_nearness_to(vectors[labels != label], vector) for vector, label in zip(vectors, labels, strict=True)]
         return cls(vectors, float(np.median(found)), float(np.sqrt(np.var(found) + 0.02)))
 
-    def of(self, vector: Floats, among: NDArray[np.bool_] | slice = slice(None)) -> float:
+    def of(self, vector: Floats) -> float:
         """In standard deviations: about 0 for a stranger of the gallery's kind, and far below for another thing."""
-        return (_nearness_to(self.sample[among], vector) - self.usual) / self.width
+        return (self.nearness(vector) - self.usual) / self.width
+
+    def nearness(self, vector: Floats, without_nearest: bool = False) -> float:
+        return _nearness_to(self.sample, vector, skip=int(without_nearest and len(self.sample) > 1))
 
 
-def _nearness_to(sample: Floats, vector: Floats) -> float:
-    return float(nearness(np.sort(dots(vector[None], sample)[0])[-_NEAREST_OF_SAMPLE:].mean()))
+def _nearness_to(sample: Floats, vector: Floats, skip: int = 0) -> float:
+    descending = np.sort(dots(vector[None], sample)[0])[::-1]
+    return float(nearness(descending[skip : skip + _NEAREST_OF_SAMPLE].mean()))
 
 
 @dataclass(frozen=True)

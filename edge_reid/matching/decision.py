@@ -19,9 +19,11 @@ TOO_POOR = "the picture is too poor to tell"
 TOO_WEAK = "the first candidate is no closer than a stranger can be"
 TOO_CLOSE = "the first candidate does not stand out enough from the second"
 FRAMES_DISAGREE = "its frames match different individuals"
+MATCHES_JUNK = "it matches an enrolled photo that seems not to show that animal: see `edge-reid gallery check`"
 SIDE_MISSING = "some individuals have no photo from this side"
 
-_NEW_FROM = 0.8
+# On the training splits, this calls 1 to 8 in 100 known animals new, and about three strangers in four.
+_NEW_FROM = 0.9
 # Against the gallery's usual photo: the logarithms of the least contrast, and of the least and most fine detail, with
 # which an animal can be `new`. Nineteen in twenty clean photos of the training splits are within them.
 _LEAST_CONTRAST, _LEAST_SHARPNESS, _MOST_NOISE = -1.2, -0.6, 0.7
@@ -51,6 +53,8 @@ def decide(
     if limited.index.photos:
         comparisons = [limited.compare(frame, least_log_odds) for frame in frames]
         result = conclude(comparisons, matcher.calibration, least_log_odds)
+        if result.identity and limited.is_junk(max(comparisons, key=lambda each: each.log_odds[0]).row):
+            return Result("uncertain", 0.0, result.candidates, MATCHES_JUNK)
     if result.status == "new" and len(limited.index.names) < len(matcher.limited_to(species, None).index.names):
         return Result("uncertain", result.confidence, result.candidates, SIDE_MISSING)
     return result

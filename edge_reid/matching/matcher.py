@@ -15,17 +15,19 @@ from edge_reid.matching.calibration import Calibration, Kinship, Spread
 from edge_reid.matching.correspondence import Correspondences, QueryPoints
 from edge_reid.matching.foreground import Foreground, on_animal
 from edge_reid.matching.index import Index
+from edge_reid.matching.junk import is_junk
 from edge_reid.matching.markings import SIDE_PX, Markings
 from edge_reid.matching.scores import Scores, score
 from edge_reid.matching.shortlist import ranks, shortlist
 
 PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
-STRANGERS_QUANTILE = 0.85
+STRANGERS_QUANTILE = 0.95
 # Past the bar by this much in log-odds, more photos change under one answer in a thousand on the training splits.
 _DECISIVE = 2.5
-# The gallery's own strangers move the bar by half of what they suggest, and by less while they are few individuals.
-_TRUST_IN_STRANGERS, _PRIOR_INDIVIDUALS, _LOWEST_SHIFT = 0.5, 5, -1.0
+# The gallery's own strangers move the bar by this share of what they suggest, and by less while they are few
+# individuals. The shift has limits, because one animal under two names makes strangers look far too strong.
+_TRUST_IN_STRANGERS, _PRIOR_INDIVIDUALS, _SHIFT_LIMITS = 0.7, 5, (-1.5, 1.5)
 _SHOWN_AGREEMENT = 0.3
 
 
@@ -36,6 +38,8 @@ class Photos(Protocol):
 
     def id(self, number: int) -> str | None: ...
 
+    def vector(self, number: int) -> Floats: ...
+
 
 class PhotosInMemory(list[Appearance]):
     """For an index that has no file behind it, whose photos are numbered from 0."""
@@ -45,6 +49,9 @@ class PhotosInMemory(list[Appearance]):
 
     def id(self, number: int) -> str:
         return str(number)
+
+    def vector(self, number: int) -> Floats:
+        return self[number].vector
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,8 @@ class Comparison:
     log_odds: list[float]
     clues: Floats
     """Those of the first candidate."""
+    row: int
+    """In the index, of the first candidate's photo."""
 
 
 class Matcher:
@@ -75,6 +84,7 @@ class Matcher:
     def __init__(self, index: Index, photos: Photos, calibration: Calibration) -> None:
         self.index, self.photos, self.calibration = index, photos, calibration
         self._limited: dict[tuple[str | None, str | None], Matcher] = {}
+        self._junk: dict[int, bool] = {}
 
     def limited_to(self, species: str | None, viewpoint: str | None) -> "Matcher":
         """Without the photos that state another species or viewpoint."""
@@ -94,7 +104,8 @@ class Matcher:
                 break
         order = np.argsort(-log_odds, kind="stable")
         candidates = [self._candidate(look, row) for row in rows[order]]
-        return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]])
+        best_row = int(look.rows[look.scores.best_photo[rows[order[0]]]])
+        return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]], best_row)
 
     def looks(self, appearance: Appearance, without: int | None = None) -> Iterator[Look]:
         """The quick look, and then the long one, which takes in the same photos and more."""
@@ -116,6 +127,11 @@ class Matcher:
         clues = weighing.clues(look.scores, self._photos_each[look.scores.labels], self.calibration, circumstances)
         rows = weighing.contenders(look.scores, self.calibration)
         return rows, clues[rows]
+
+    def is_junk(self, row: int) -> bool:
+        if row not in self._junk:
+            self._junk[row] = is_junk(row, self.index, self.calibration.kinship, self.photos.vector)
+        return self._junk[row]
 
     @cached_property
     def _photos_each(self) -> Indices:
@@ -167,7 +183,8 @@ def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: floa
     if not len(strangers_log_odds):
         return 0.0
     excess = float(np.quantile(strangers_log_odds, STRANGERS_QUANTILE)) - usual
-    return max(_TRUST_IN_STRANGERS * individuals / (individuals + _PRIOR_INDIVIDUALS) * excess, _LOWEST_SHIFT)
+    trust = _TRUST_IN_STRANGERS * individuals / (individuals + _PRIOR_INDIVIDUALS)
+    return float(np.clip(trust * excess, *_SHIFT_LIMITS))
 
 
 def calibrate(
