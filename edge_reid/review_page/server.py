@@ -1,47 +1,53 @@
-"""The review page's server. It listens on loopback, and every address starts with a secret."""
+"""Starting and stopping the review page's server."""
 
-import json
 import secrets
 import threading
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
+from contextlib import suppress
+from socketserver import ThreadingMixIn
 from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
-from edge_reid.core.errors import EdgeReidError, InputError
+from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike
-from edge_reid.gallery import sightings
-from edge_reid.pipeline.identifier import Identifier
-from edge_reid.review_page.desk import Desk
+from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
+from edge_reid.pipeline.review import Reviewer
+from edge_reid.review_page.app import make_app
 
-_ASSETS = {
-    "": ("index.html", "text/html"),
-    "page.js": ("page.js", "text/javascript"),
-    "page.css": ("page.css", "text/css"),
-}
-_MOST_REQUEST_BYTES = 10_000
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+_LOOPBACK = "127.0.0.1"
+_STOP_CHECK_S = 0.1
+
+
+class _Server(ThreadingMixIn, WSGIServer):
+    daemon_threads = True
+    request_queue_size = 64  # a page of pictures asks for many at once
+
+
+class _Handler(WSGIRequestHandler):
+    timeout = 30
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Addresses hold the secret, so they are not logged."""
+
+    def handle(self) -> None:
+        # Browsers open connections that they never use, and drop those whose picture they no longer want.
+        with suppress(TimeoutError, ConnectionError):
+            super().handle()
 
 
 class Review:
-    """A running server. Leaving a `with` block stops it."""
+    """A running server, whose page is at `url`. Leaving a `with` block stops it."""
 
-    def __init__(self, reid: Identifier, port: int) -> None:
-        self._reid = reid
-        secret, desk = secrets.token_urlsafe(16), Desk(reid)
+    def __init__(self, reviewer: Reviewer, port: int) -> None:
+        self._reviewer = reviewer
         try:
-            self._server = ThreadingHTTPServer(("127.0.0.1", port), lambda *request: _Handler(desk, secret, *request))
-        except OSError as error:
-            reid.close()
-            raise InputError(f"port {port} cannot be used ({error.strerror})") from None
-        self.url = f"http://127.0.0.1:{self._server.server_port}/{secret}/"
-        self._thread = threading.Thread(target=self._server.serve_forever, daemon=True)
+            self._server = _Server((_LOOPBACK, port), _Handler)
+        except (OSError, OverflowError) as error:
+            reviewer.close()
+            raise InputError(f"port {port} cannot be used ({error})") from None
+        secret = secrets.token_urlsafe(16)
+        self._server.set_app(make_app(reviewer, secret))
+        self.url = f"http://{_LOOPBACK}:{self._server.server_port}/{secret}/"
+        self._thread = threading.Thread(target=self._server.serve_forever, args=(_STOP_CHECK_S,), daemon=True)
         self._thread.start()
 
     def __enter__(self) -> "Review":
@@ -51,13 +57,15 @@ class Review:
         self.close()
 
     def wait(self) -> None:
+        """Block until another thread closes the server, or until Ctrl+C."""
         while self._thread.is_alive():
-            self._thread.join(0.5)
+            self._thread.join(_STOP_CHECK_S)
 
     def close(self) -> None:
+        """Stop serving, and close the gallery."""
         self._server.shutdown()
         self._server.server_close()
-        self._reid.close()
+        self._reviewer.close()
 
 
 def review(
@@ -65,90 +73,25 @@ def review(
     model: PathLike | None = None,
     *,
     port: int = 0,
+    false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
     backend: str = "auto",
     device: str | None = None,
     threads: int | None = None,
 ) -> Review:
-    """Start serving the page at the returned object's `url`."""
-    return Review(Identifier(gallery, model, backend, threads, device, create=False), port)
+    """Start serving the review page, to this machine only, at the returned object's `url`.
 
+    Args:
+        gallery: The gallery file.
+        model: A model file, or a training run's folder. None is the built-in model.
+        port: Where to listen. 0 is any free port.
+        false_match_rate: The share of strangers that the machine may name, as for `Identifier`.
+        backend: What runs the model, as for `Identifier`.
+        device: Where it runs, as for `Identifier`.
+        threads: CPU threads. None is every core.
 
-class _Handler(BaseHTTPRequestHandler):
-    timeout = 30
-
-    def __init__(self, desk: Desk, secret: str, *request: Any) -> None:
-        self.desk, self.secret = desk, secret
-        super().__init__(*request)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Addresses hold the secret, so they are not logged."""
-
-    def do_GET(self) -> None:
-        self._serve()
-
-    def do_POST(self) -> None:
-        self._serve()
-
-    def _serve(self) -> None:
-        secret, _, route = self.path.removeprefix("/").partition("/")
-        host = self.headers.get("Host", "")
-        # Another host name is a page that has pointed its own at this machine. Another origin is a page posting here.
-        local = host.rsplit(":", 1)[0] in ("127.0.0.1", "localhost")
-        own_page = self.headers.get("Origin") in (None, f"http://{host}")
-        if not (local and own_page and secrets.compare_digest(secret.encode(), self.secret.encode())):
-            return self._send(b"Open the address that `edge-reid review` printed.", "text/plain", HTTPStatus.FORBIDDEN)
-        try:
-            (self._change if self.command == "POST" else self._show)(route)
-        except EdgeReidError as error:
-            self._send_json({"error": str(error)}, HTTPStatus.CONFLICT)
-        except (ValueError, KeyError, TypeError, RecursionError):
-            self._send_json({"error": "the request is malformed"}, HTTPStatus.BAD_REQUEST)
-
-    def _show(self, route: str) -> None:
-        match route.split("/"):
-            case [asset] if asset in _ASSETS:
-                name, kind = _ASSETS[asset]
-                self._send((Path(__file__).with_name("static") / name).read_bytes(), f"{kind}; charset=utf-8")
-            case ["queue", place]:
-                self._send_json(self.desk.queue(int(place)))
-            case ["individuals"]:
-                self._send_json(self.desk.individuals())
-            case ["individuals", individual]:
-                self._send_json(self.desk.individual(individual))
-            case ["photos", photo]:
-                self._send(self.desk.gallery.crop(photo), "image/jpeg")
-            case ["sightings", sighting]:
-                self._send(sightings.crop(self.desk.gallery, sighting), "image/jpeg")
-            case _:
-                self._send_json({"error": "there is no such page"}, HTTPStatus.NOT_FOUND)
-
-    def _change(self, route: str) -> None:
-        length = int(self.headers.get("Content-Length", 0))
-        if not 0 <= length <= _MOST_REQUEST_BYTES:
-            raise ValueError
-        body = json.loads(self.rfile.read(length))
-        match route.split("/"), body:
-            case ["sightings", sighting, "name"], {"name": str(name)}:
-                action = self.desk.give_name(sighting, name, body.get("version"), bool(body.get("known")))
-            case ["sightings", sighting, "reject"], dict():
-                action = self.desk.reject(sighting, body.get("version"))
-            case ["sightings", sighting, "undo"], dict():
-                action = self.desk.reopen(sighting, body.get("version"))
-            case ["actions", earlier, "undo"], _:
-                action = self.desk.undo(earlier)
-            case _:
-                raise ValueError
-        self._send_json({"action": action})
-
-    def _send_json(self, value: object, status: HTTPStatus = HTTPStatus.OK) -> None:
-        self._send(json.dumps(value).encode(), "application/json", status)
-
-    def _send(self, body: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
-        try:
-            self.send_response(status)
-            for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": str(len(body))}).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-        except ConnectionError:  # the browser has moved on, and no longer wants this picture
-            pass
+    Example:
+        with edge_reid.review("reserve.db") as server:
+            print(server.url)
+            server.wait()
+    """
+    return Review(Reviewer(gallery, model, backend, threads, device, false_match_rate=false_match_rate), port)
