@@ -49,7 +49,7 @@ def counted(number: int, noun: str) -> str:
 
 def note_not_read(paths: Sequence[Path]) -> None:
     if paths:
-        note(f"{counted(len(paths), 'file')} not read (videos, raw files or links), such as {paths[0].name}")
+        note(f"{counted(len(paths), 'file')} not read (raw files, links or some videos), such as {paths[0].name}")
 
 
 def finish(failed: int, handled: int) -> None:

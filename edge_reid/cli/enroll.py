@@ -8,7 +8,7 @@ def command(
     photos: options.NamedPhotos,
     model: options.Model = None,
     detections: options.Detections = None,
-    detector: options.Detector = None,
+    detector: options.Detector = "auto",
     threshold: options.Threshold = None,
     backend: options.Backend = "auto",
     device: options.Device = None,

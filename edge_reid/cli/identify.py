@@ -1,20 +1,23 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
-from typer import Option
+from typer import Argument, Option
 
 import edge_reid
 from edge_reid.cli import options
 from edge_reid.cli.console import finish, note, note_not_read
+from edge_reid.core.sighting import RowStatus
 
 
 def command(
     gallery: options.GalleryFile,
-    photos: options.Photos,
+    photos: Annotated[
+        Path, Argument(help="A folder, a manifest, a Camtrap DP package, one photo or clip, or - for paths on stdin.")
+    ],
     model: options.Model = None,
     detections: options.Detections = None,
-    detector: options.Detector = None,
+    detector: options.Detector = "auto",
     threshold: options.Threshold = None,
     false_match_rate: options.FalseMatchRate = 0.01,
     burst_gap: options.BurstGap = 5.0,
@@ -27,12 +30,12 @@ def command(
     device: options.Device = None,
     threads: options.Threads = None,
 ) -> None:
-    """Name the animals in some photos."""
+    """Name the animals in some photos and clips."""
     arguments = dict(locals())
     arguments["out"] = out or sys.stdout
     # On a terminal the rows themselves show the progress.
     report = edge_reid.identify(**arguments, progress=bool(out) or not sys.stdout.isatty())
-    note(", ".join(f"{report.counts[status]} {status}" for status in ("match", "uncertain", "new", "empty", "error")))
+    note(", ".join(f"{report.counts[status]} {status}" for status in get_args(RowStatus)))
     for reason, count in report.reasons.most_common():
         note(f"  {count} uncertain because {reason}")
     note_not_read(report.not_read)

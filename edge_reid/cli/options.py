@@ -18,7 +18,9 @@ Threads = Annotated[int | None, Option(min=1, help="CPU threads. The default is 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Detections = Annotated[Path | None, Option(help="MegaDetector's JSON for these photos.")]
-Detector = Annotated[Path | None, Option(help="Your own animal detector, as an ONNX file.")]
+Detector = Annotated[
+    str, Option(metavar="auto|builtin|none|FILE", help="What finds the animals. auto leaves crops as they are.")
+]
 Threshold = Annotated[float | None, Option(help="The least confidence of a box. The default suits the detector.")]
 BurstGap = Annotated[float, Option(help="The most seconds between frames of a burst. 0 judges each frame alone.")]
 FalseMatchRate = Annotated[float, Option(help="The share of strangers that may get a name.")]

@@ -8,6 +8,7 @@ from edge_reid.core.errors import ImageError
 MIN_SIDE_PX = 8
 # Detectors overshoot the frame a little. A value past this can only be in pixels.
 _LARGEST_FRACTION = 2.0
+_EDGE = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,27 @@ class Box:
         if self.x >= 1 or self.y >= 1 or self.x + self.w <= 0 or self.y + self.h <= 0:
             raise ImageError(f"box {values} lies outside the picture")
 
+    @property
+    def area(self) -> float:
+        return self.w * self.h
+
+    @property
+    def touches_edge(self) -> bool:
+        return min(self.x, self.y, 1 - self.x - self.w, 1 - self.y - self.h) < _EDGE
+
+    def iou(self, other: "Box") -> float:
+        """The area that two boxes share, over that which they cover."""
+        shared = self._shared_area(other)
+        return shared / (self.area + other.area - shared)
+
     def overlaps(self, other: "Box") -> bool:
         """Whether most of the smaller box lies inside the larger."""
+        return self._shared_area(other) > min(self.area, other.area) / 2
+
+    def _shared_area(self, other: "Box") -> float:
         width = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
         height = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
-        return max(width, 0) * max(height, 0) > min(self.w * self.h, other.w * other.h) / 2
+        return max(width, 0) * max(height, 0)
 
     def window(self, height: int, width: int) -> tuple[slice, slice]:
         """The rows and columns that the box covers, clipped to a picture of this size."""

@@ -5,7 +5,8 @@ from typing import Literal
 
 from edge_reid.core.errors import InputError
 
-Status = Literal["match", "uncertain", "new"]
+Status = Literal["match", "uncertain", "new", "other"]
+"""`other` is not the gallery's kind of animal: another species, a person, a vehicle or a stump."""
 
 DEFAULT_FALSE_MATCH_RATE = 0.01
 """The share of strangers that may get a name."""
@@ -44,7 +45,7 @@ class Result:
     candidates: list[Candidate] = field(default_factory=list)
     """Distinct individuals, best first."""
     reason: str | None = None
-    """Why the status is `uncertain`."""
+    """Why the status is `uncertain` or `other`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.confidence <= 1 or (self.status == "match" and not self.candidates):

@@ -28,6 +28,8 @@ ROW_FIELDS = (
     "content",
 )
 """What `identify` and `watch` write of a sighting, in order."""
+VISIT_FIELDS = ("visit", "start", "end", "video_position_s")
+"""What they add for a visit in a video."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Sighting:
     def to_dict(self) -> dict[str, Any]:
         """The fields of a row of results, as JSON holds them."""
         row = {name: getattr(self, name) for name in ROW_FIELDS}
+        if self.video_position_s is not None:
+            row |= {name: getattr(self, name) for name in VISIT_FIELDS}
         row["candidates"] = None if self.status in ("empty", "error") else [each.to_dict() for each in self.candidates]
         row["box"] = self.box and list(astuple(self.box))
         return row

@@ -1,10 +1,11 @@
 """Camtrap DP media records for photos that are in no package."""
 
 from collections.abc import Sequence
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.files import sha256_of
 from edge_reid.formats.camtrap_read import Media
 from edge_reid.formats.camtrap_tables import columns
 from edge_reid.formats.camtrap_write import stable_id
@@ -13,6 +14,7 @@ from edge_reid.formats.table_read import parse_table
 from edge_reid.formats.table_text import read_text
 from edge_reid.formats.times import in_zone
 from edge_reid.media import Picture
+from edge_reid.media.video import Video
 
 
 def describe_media(
@@ -32,14 +34,22 @@ def describe_media(
         if not path.is_relative_to(root) or ".." in str(path.relative_to(root)):
             raise InputError(f"Camtrap DP cannot name {path}: a file must lie under {root}, with no '..' in its path")
         try:
-            picture = Picture(path)
-            time = frame.time or picture.taken_at
+            taken_at, content_hash = _time_and_hash(frame)
+            time = frame.time or taken_at
             if time is None:
                 raise ImageError("the photo has no DateTimeOriginal, and Camtrap DP needs a time")
             deployment = str((named or known)[0])
             # Every card starts again from IMG_0001, so the name alone does not tell photos apart.
-            identifier = stable_id(deployment, path.relative_to(root).as_posix(), picture.content_hash())
+            identifier = stable_id(deployment, path.relative_to(root).as_posix(), content_hash)
             media.append(Media(identifier, deployment, in_zone(time, zone), path))
         except ImageError as error:
             failures[path] = str(error)
     return media, failures
+
+
+def _time_and_hash(frame: Frame) -> tuple[datetime | None, str]:
+    if frame.is_clip:
+        with Video(frame.path.absolute(), threads=1) as video:
+            return video.started_at, sha256_of(frame.path)
+    picture = Picture(frame.path)
+    return picture.taken_at, picture.content_hash()

@@ -73,6 +73,8 @@ def _observation_type(sighting: Sighting) -> str:
         return "unclassified"
     if sighting.identity:
         return "animal"
+    if sighting.status == "other" and sighting.content == "animal" and not sighting.species:
+        return "unknown"  # the built-in detector calls a stump an animal too
     if sighting.content:
         return sighting.content
     if sighting.status == "empty":
@@ -123,6 +125,8 @@ def _about_the_same(sighting: Sighting, stated: list[Observation]) -> list[Obser
     """The package's observations that a row of results adds to."""
     if sighting.status in ("empty", "error"):
         return [each for each in stated if sighting.status == "empty" or each.region is None]
+    if sighting.content in ("human", "vehicle"):
+        return [each for each in stated if not each.is_animal]
     animals = [each for each in stated if each.is_animal]
     boxed = [each for each in animals if isinstance(each.region, Box) and each.region == sighting.box]
     if boxed or any(each.region for each in animals):

@@ -8,8 +8,10 @@ from pathlib import Path
 from edge_reid.core.detection import Detection
 from edge_reid.formats.labels import name_from
 from edge_reid.formats.photo import PhotoSet
+from edge_reid.media.video import VIDEO_SUFFIXES
 
 PHOTO_SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .bmp".split())
+PHOTO_AND_CLIP_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 _OTHER_MEDIA_SUFFIXES = frozenset(
     ".3gp .asf .avi .m4v .mkv .mov .mp4 .mpeg .mpg .mts .tlv .webm .wmv "
     ".arw .cr2 .cr3 .dng .nef .orf .pef .raf .raw .rw2 .srw .avif .gif .heic .heif .jxl".split()
@@ -21,7 +23,7 @@ _CAMERA_FOLDER = re.compile(r"1\d\d(?=.*[A-Z])[A-Z\d_]{5}")
 OnError = Callable[[Path, OSError], object]
 
 
-def read_folder(root: Path) -> PhotoSet:
+def read_folder(root: Path, suffixes: frozenset[str] = PHOTO_SUFFIXES) -> PhotoSet:
     found = PhotoSet(root, [])
 
     def note_unreadable(folder: Path, error: OSError) -> None:
@@ -31,7 +33,7 @@ def read_folder(root: Path) -> PhotoSet:
 
     for path in list_files(root, note_unreadable):
         suffix = path.suffix.lower()
-        if suffix in PHOTO_SUFFIXES:
+        if suffix in suffixes:
             top, *below = path.relative_to(root).parts
             found.photos.append(Detection(path, name_from(top) if below else None, camera=str(path.parent)))
         elif suffix in _OTHER_MEDIA_SUFFIXES:
@@ -44,10 +46,6 @@ def is_camera_card(found: PhotoSet) -> bool:
     named = [photo.path.relative_to(found.root).parts for photo in found.photos if photo.identity]
     in_dcim = any("DCIM" in map(str.upper, parts) for parts in named)
     return in_dcim or found.root.resolve().name.upper() == "DCIM" or all(_CAMERA_FOLDER.fullmatch(p[0]) for p in named)
-
-
-def photo_paths(root: Path, on_error: OnError = lambda folder, error: None) -> Iterator[Path]:
-    return (path for path in list_files(root, on_error) if path.suffix.lower() in PHOTO_SUFFIXES)
 
 
 def list_files(root: Path, on_error: OnError) -> Iterator[Path]:

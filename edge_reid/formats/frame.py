@@ -7,16 +7,22 @@ from pathlib import Path
 
 from edge_reid.core.box import BadBox
 from edge_reid.core.detection import Content, Detection
+from edge_reid.media.video import VIDEO_SUFFIXES
 
 _MOST_TELLING_FIRST: tuple[Content, ...] = ("animal", "human", "vehicle", "blank")
+_BYSTANDERS = ("human", "vehicle")
 
 
 @dataclass
 class Frame:
+    """A photo, or a clip."""
+
     path: Path
     camera: str | None
     animals: list[Detection] = field(default_factory=list)
     """One for each box. None at all means that the frame has no animal."""
+    bystanders: list[Detection] = field(default_factory=list)
+    """People and vehicles."""
     time: datetime | None = None
     failure: str | None = None
     content: Content | None = None
@@ -25,6 +31,10 @@ class Frame:
     """The picture's height and width, where a detections file states them."""
     detected_time: datetime | None = None
     """The picture's EXIF time, where a detections file states it."""
+
+    @property
+    def is_clip(self) -> bool:
+        return self.path.suffix.lower() in VIDEO_SUFFIXES
 
     @property
     def needs_boxes(self) -> bool:
@@ -50,7 +60,8 @@ class Frame:
             if each.may_be_animal
         ]
         content = "animal" if animals else main_content(each.content for each in found) or "blank"
-        return replace(self, animals=animals, content=content)
+        bystanders = [each for each in found if each.content in _BYSTANDERS]
+        return replace(self, animals=animals, bystanders=bystanders, content=content)
 
 
 def main_content(contents: Iterable[Content | None]) -> Content | None:
@@ -69,4 +80,6 @@ def to_frames(photos: Iterable[Detection]) -> list[Frame]:
         repeated = any((photo.identity, photo.region) == (other.identity, other.region) for other in frame.animals)
         if photo.may_be_animal and not repeated:
             frame.animals.append(photo)
+        elif photo.content in _BYSTANDERS:
+            frame.bystanders.append(photo)
     return list(frames.values())

@@ -9,7 +9,7 @@ from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike
 from edge_reid.formats.camtrap_read import read_package
 from edge_reid.formats.camtrap_tables import DESCRIPTOR
-from edge_reid.formats.folders import PHOTO_SUFFIXES, is_camera_card, read_folder
+from edge_reid.formats.folders import PHOTO_AND_CLIP_SUFFIXES, PHOTO_SUFFIXES, is_camera_card, read_folder
 from edge_reid.formats.manifest import read_manifest
 from edge_reid.formats.photo import PhotoSet
 from edge_reid.formats.published import ATRW_LISTS, read_atrw, with_published_names
@@ -23,26 +23,26 @@ def package_descriptor(source: Path) -> Path | None:
     return descriptor if descriptor.is_file() else None
 
 
-def read_photos(source: PathLike, *, named: bool = False) -> PhotoSet:
+def read_photos(source: PathLike, *, named: bool = False, clips: bool = False) -> PhotoSet:
     """List a folder, a manifest, a Camtrap DP package or one photo.
 
-    With `named`, at least one photo must have an identity.
+    With `named`, at least one photo must have an identity. With `clips`, video files are listed among the photos.
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"give the photos as the path of one folder, manifest or photo, not as a {type(source).__name__}"
         )
-    path = Path(source)
+    path, suffixes = Path(source), PHOTO_AND_CLIP_SUFFIXES if clips else PHOTO_SUFFIXES
     try:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if descriptor := package_descriptor(path):
             found = read_package(descriptor)
         elif path.is_dir():
-            found = with_published_names(read_folder(path))
+            found = with_published_names(read_folder(path, suffixes))
         elif path.name in ATRW_LISTS:
             found = read_atrw(path)
-        elif path.suffix.lower() in PHOTO_SUFFIXES:
+        elif path.suffix.lower() in suffixes:
             found = PhotoSet(path.parent, [Detection(path, camera=str(path.parent))])
         elif path.suffix.lower() in TABLE_SUFFIXES:
             found = read_manifest(path)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 from typing import Any, TextIO
 
-from edge_reid.core.sighting import ROW_FIELDS, Sighting
+from edge_reid.core.sighting import ROW_FIELDS, VISIT_FIELDS, Sighting
 from edge_reid.core.text import printable
 from edge_reid.formats.table import write_table
 
@@ -25,6 +25,10 @@ def write_csv(sightings: Iterable[Sighting], stream: TextIO) -> None:
     write_table(stream, ROW_FIELDS, (csv_cells(each.to_dict()) for each in sightings))
 
 
+def write_csv_with_visits(sightings: Iterable[Sighting], stream: TextIO) -> None:
+    write_table(stream, ROW_FIELDS + VISIT_FIELDS, (csv_cells(each.to_dict()) for each in sightings))
+
+
 def write_text(sightings: Iterable[Sighting], stream: TextIO) -> None:
     """Columns of a fixed width, so that each row can be shown as soon as it is known."""
     line = "{:<9}  {:<20}  {:>10}  {}"
@@ -33,9 +37,12 @@ def write_text(sightings: Iterable[Sighting], stream: TextIO) -> None:
         guess = f"({each.candidates[0].identity}?)" if each.candidates and each.status == "uncertain" else ""
         confidence = f"{each.confidence:.2f}" if each.candidates else ""
         box = f" [{', '.join(f'{value:.2f}' for value in astuple(each.box))}]" if each.box else ""
-        where = f"{each.path}{box}{f': {each.error}' if each.error else ''}"
+        position = "" if each.video_position_s is None else f" at {each.video_position_s:.1f} s"
+        where = f"{each.path}{position}{box}{f': {each.error}' if each.error else ''}"
         print(printable(line.format(each.status, each.identity or guess, confidence, where)), file=stream, flush=True)
 
 
 WRITERS = {"table": write_text, "jsonl": write_jsonl, "csv": write_csv}
+WRITERS_WITH_VISITS = WRITERS | {"csv": write_csv_with_visits}
+"""For rows that may come from video."""
 FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}

@@ -1,6 +1,7 @@
 """The one place that gives an answer: to the API, the commands and the review page alike."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from edge_reid.core.arrays import Floats, Pixels
@@ -10,6 +11,7 @@ from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, Result, checked_rate
 from edge_reid.gallery import calibrating, space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.describing import describe
+from edge_reid.gallery.kinds import Kinds
 from edge_reid.gallery.loading import load_index
 from edge_reid.gallery.stored_photos import StoredPhotos
 from edge_reid.inference.embedder import Embedder
@@ -17,6 +19,7 @@ from edge_reid.matching import weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.decision import decide
 from edge_reid.matching.index import Index
+from edge_reid.matching.kind import Kind
 from edge_reid.matching.matcher import Matcher
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS, share_scenery
 from edge_reid.media import Picture, is_blank
@@ -24,6 +27,10 @@ from edge_reid.store import catalogue
 
 TWO_IN_ONE_FRAME = "another animal in this frame matches the same individual"
 _SAME_SCENERY = "the frame has the same scenery as an enrolled one, which says nothing of the animal: give boxes"
+UNLIKE_THE_GALLERY = "it does not look like the gallery's kind of animal"
+LIKE_A_REJECTED_ONE = "it looks like one that a person rejected as another kind"
+# What classifiers say when they are not sure of the species.
+_VAGUE_SPECIES = re.compile(r"mammal(ia)?|no cv result|other|unidentif.*|.*(idae|inae| species| family| order| sp\.?)")
 # Below this similarity a picture cannot be an enrolled one, so it is not worth hashing.
 _MAYBE_ENROLLED = 0.9
 
@@ -40,6 +47,11 @@ class Query:
     """The size of the picture, if the crop is all of it."""
     key: Callable[[], str] | None = None
     """Gives its key in a gallery, which means hashing the file."""
+    found: bool = False
+    """A detector or a package says that it is an animal, and nobody that it is of the gallery's kind."""
+    classified_as: str | None = None
+    species_words: Collection[str] = ()
+    """All that its source calls species. If the gallery's own is among them, any other word is another species."""
 
 
 class Recogniser:
@@ -51,6 +63,7 @@ class Recogniser:
         self.gallery, self.embedder = gallery, embedder
         self.false_match_rate = checked_rate(false_match_rate)
         self.photos = StoredPhotos(gallery, embedder.info.input_size)
+        self.kinds = Kinds(gallery, embedder)
         self._matcher: Matcher | None = None
 
     def describe(self, crop: Pixels) -> Appearance:
@@ -98,18 +111,28 @@ class Recogniser:
         """A text that stays the same for as long as the same query gets the same answer."""
         matcher = self.matcher()
         state = f"{matcher.index.revision} {matcher.index.last_number}" if matcher else "empty"
+        if lesson := self.kinds.lesson():
+            state += f" {lesson}"
         return f"{state} {self.embedder.info.embedding_space[:8]} {weights.version()} {self.false_match_rate}"
 
+    def kind(self) -> Kind | None:
+        """How the gallery's animals look. None while it has no photos."""
+        matcher = self.matcher()
+        return self.kinds.own(matcher.index) if matcher else None
+
     def recognise(self, query: Query) -> Result:
-        """Match, uncertain or new, and why."""
+        """Match, uncertain, new or other, and why."""
         matcher = self.matcher()
         frames = [frame for frame in query.frames if not is_blank(frame.crop)]
         if not frames:
             return Result("uncertain", reason="the picture is blank")
         if matcher is None:
-            return Result("new")
+            is_taught = all(self.kinds.is_taught(frame.vector, None) for frame in frames)
+            return Result("other", reason=LIKE_A_REJECTED_ONE) if is_taught else Result("new")
         species, viewpoint = clean_tag(query.species), clean_tag(query.viewpoint)
         result = decide(matcher, frames, self.false_match_rate, species, viewpoint)
+        if result.status != "match" and (reason := self._why_other(query, frames, matcher)):
+            return Result("other", reason=reason)
         if species and result.status == "new":
             result = _unless_misspelt(result, species, matcher.index)
         if result.identity and self._matched_on_scenery(query, matcher.index, result.identity):
@@ -131,6 +154,23 @@ class Recogniser:
         space.claim(self.gallery, self.embedder)
         vector: Floats = self.embedder.embed(jpeg)[0]
         return vector
+
+    def _why_other(self, query: Query, frames: Sequence[Appearance], matcher: Matcher) -> str | None:
+        """None in any doubt, since no pixel of what is `other` is kept. Every frame must agree."""
+        species = clean_tag(query.species) or clean_tag(query.classified_as)
+        if species in matcher.index.species:
+            return None
+        if all(self.kinds.is_taught(frame.vector, matcher.index) for frame in frames):
+            return LIKE_A_REJECTED_ONE
+        kind = self.kinds.own(matcher.index) if query.found else None
+        if kind is None:
+            return None
+        if species and not _VAGUE_SPECIES.fullmatch(species) and not matcher.limited_to(species, None).index.photos:
+            # Otherwise it may be the gallery's own species, under another name.
+            spells_alike = any(clean_tag(word) in matcher.index.species for word in query.species_words)
+            if spells_alike or (kind.can_tell and not any(kind.is_alike(frame.vector) for frame in frames)):
+                return f"its species is given as '{species}'"
+        return UNLIKE_THE_GALLERY if all(kind.is_unlike(frame.vector) for frame in frames) else None
 
     def _is_photo_of_first_candidate(self, query: Query, result: Result) -> bool:
         if not (query.key and result.candidates and result.candidates[0].similarity > _MAYBE_ENROLLED):

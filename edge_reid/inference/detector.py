@@ -21,6 +21,11 @@ from edge_reid.media import Image, Picture, resize
 _PADDING = 114  # the grey that YOLO detectors are trained with
 
 
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"the detection threshold must be from 0 to 1, not {threshold}")
+
+
 class Detector:
     """Finds animals in frames. Threads may share one.
 
@@ -44,8 +49,7 @@ class Detector:
         threads: int | None = None,
         device: str | None = None,
     ) -> None:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"the detection threshold must be from 0 to 1, not {threshold}")
+        check_threshold(threshold)
         self.path = model_path(model, builtin.DETECTOR, "detector")
         self.backend = load_backend(self.path, backend, device, threads, describe_detector)
         self.info = self.backend.info

@@ -80,6 +80,7 @@ class Video:
         self.size = int(height), int(width)
         stated_fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = stated_fps if stated_fps > 0 else _USUAL_FPS
+        self.is_cut = self._clip is not None and self._clip.is_cut
         self.started_at = self._clip.started_at if self._clip else datetime.now()
 
     def __enter__(self) -> "Video":
@@ -97,7 +98,6 @@ class Video:
         Args:
             gap_s: The least time between two frames. Those between are decoded but not converted, which is cheaper.
         """
-        is_cut = self._clip is not None and self._clip.is_cut
         held: VideoFrame | None = None
         due_s = 0.0
         for number, offset_s in enumerate(self._decode_each()):
@@ -107,7 +107,7 @@ class Video:
             if offset_s >= due_s:
                 due_s = offset_s + gap_s - min(gap_s, 1 / self.fps) / 2  # times are rounded, so allow half a frame
                 frame = VideoFrame(self._pixels(), number, offset_s, self._time_at(offset_s))
-                if is_cut:  # the last frame may be half there, so each waits until another follows
+                if self.is_cut:  # the last frame may be half there, so each waits until another follows
                     held = frame
                 else:
                     yield frame
@@ -161,7 +161,7 @@ class Video:
             length_s = min(length_s, self._clip.duration_s)
         if error := self._read_error():
             raise error
-        if (self._clip and self._clip.is_cut) or not read_s or read_s + frame_s < length_s - _LENGTH_SLACK_S:
+        if self.is_cut or not read_s or read_s + frame_s < length_s - _LENGTH_SLACK_S:
             raise ImageError(f"the clip is truncated after {read_s:.1f} s")
         if has_gap:
             raise ImageError("the clip is damaged, and some of its frames are lost")

@@ -42,7 +42,16 @@ class Animal:
 
     def query(self, frames: Sequence[Appearance]) -> Query:
         whole_frame_pixels = math.prod(self.picture.size) if self.box == WHOLE else 0
-        return Query(frames, self.detection.species, self.detection.viewpoint, whole_frame_pixels, self.key)
+        stated = self.detection
+        return Query(
+            frames,
+            stated.species,
+            stated.viewpoint,
+            whole_frame_pixels,
+            self.key,
+            found=stated.content == "animal",
+            classified_as=stated.classified_as,
+        )
 
     def enrollable(self) -> Cutout:
         assert self.cutout is not None

@@ -10,6 +10,7 @@ from pathlib import Path
 from edge_reid.core.errors import ImageError
 from edge_reid.media import Picture
 from edge_reid.media.inputs import UNREADABLE
+from edge_reid.media.video import VIDEO_SUFFIXES, Video
 from edge_reid.pipeline.folder_changes import FolderChanges
 
 log = logging.getLogger(__name__)
@@ -88,6 +89,9 @@ def is_unreadable(error: str | None) -> bool:
 
 def _fault(path: Path) -> str | None:
     try:
+        if path.suffix.lower() in VIDEO_SUFFIXES:
+            with Video(path, threads=1) as video:
+                return "the clip is truncated" if video.is_cut else None
         Picture(path, quick=True).check()
     except ImageError as error:
         return str(error)

@@ -40,8 +40,10 @@ def split_bursts(
         yield burst
 
 
-def same_animal(calibration: Calibration) -> float:
+def same_animal(calibration: Calibration | None) -> float:
     """The similarity above which two frames of a burst are taken for one animal."""
+    if calibration is None:
+        return _SAME_WITHOUT_EVIDENCE
     strangers = calibration.strangers
     rare_stranger = strangers.centre[EMBEDDING] + 1.64 * strangers.width[EMBEDDING]  # one in twenty gets nearer
     similarity = 1 - _SAME_ANIMAL_DISTANCE * math.exp(-rare_stranger)

@@ -7,8 +7,11 @@ from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched
 from edge_reid.core.progress import track
 from edge_reid.formats import read_photos
-from edge_reid.pipeline.boxes import frames_and_detector
-from edge_reid.pipeline.examine import Examiner, Finding
+from edge_reid.media.video import VIDEO_SUFFIXES
+from edge_reid.pipeline.boxes import frames_and_finder
+from edge_reid.pipeline.examine import Examiner
+from edge_reid.pipeline.finder import AUTO
+from edge_reid.pipeline.finding import Finding
 from edge_reid.pipeline.identifier import Identifier
 
 # Each commit waits for the disk, so photos are stored several at a time.
@@ -32,7 +35,7 @@ def enroll(
     model: PathLike | None = None,
     *,
     detections: PathLike | None = None,
-    detector: PathLike | None = None,
+    detector: PathLike | None = AUTO,
     threshold: float | None = None,
     backend: str = "auto",
     device: str | None = None,
@@ -46,7 +49,7 @@ def enroll(
         photos: A folder with a folder for each individual, a manifest or a Camtrap DP package.
         model: A model file or a training run's folder. None is the built-in model.
         detections: A detections file for these photos. A photo that has its own box keeps it.
-        detector: An ONNX detector to run, in place of `detections`.
+        detector: auto, builtin, none or a detector's file, for photos with no box. auto leaves crops as they are.
         threshold: The least confidence of a detector's box. The default suits the detector.
         backend: auto, onnxruntime, openvino, tensorrt or torch.
         device: cpu, cuda, gpu or npu. None is the best that the back end has.
@@ -61,22 +64,27 @@ def enroll(
     named = [photo for photo in found.photos if photo.identity]
     report = Enrolled(unnamed=len(found.photos) - len(named), not_read=found.not_read)
     report.errors += (f"{folder}: {cause}" for folder, cause in found.unreadable.items())
-    frames, finder = frames_and_detector(replace(found, photos=named), detections, detector, threshold, threads)
-    boxed_by_user = {photo.path for photo in named if photo.region}
-    detecting = detections is not None or finder is not None
+    clips = [photo.path for photo in named if photo.path.suffix.lower() in VIDEO_SUFFIXES]
+    report.errors += (f"{path}: a clip is not enrolled: use identify --log, and then review" for path in clips)
+    stills = replace(found, photos=[photo for photo in named if photo.path not in clips])
+    frames, finder = frames_and_finder(stills, detections, detector, threshold, backend, device, threads)
     with Identifier(gallery, model, backend, threads, device) as reid:
-        examined = Examiner(reid.embedder, finder, to_store=True, quick=False).examine(frames)
+        examined = Examiner(reid.recogniser, finder, to_store=True, to_enrol=True).examine(frames)
         for batch in batched(track(examined, "Enrolling", len(frames), show=progress), _FRAMES_A_COMMIT):
-            findings = []
-            for each in batch:
-                if detecting and each.frame.path not in boxed_by_user and len(each.findings) > 1:
-                    cause = f"the detector found {len(each.findings)} animals: give the named one's box in a manifest"
-                    findings.append(Finding(replace(each.findings[0].row, error=cause)))
-                else:
-                    findings += each.findings
+            findings = [finding for of_one_photo in batch for finding in _to_enrol(of_one_photo)]
             _add(reid, findings, report)
         report.individuals = len(reid.gallery)
     return report
+
+
+def _to_enrol(findings: list[Finding]) -> list[Finding]:
+    """Of one photo's findings, the animals, unless nothing says which of them has the name."""
+    animals = [each for each in findings if each.row.status != "other"] or findings[:1]
+    is_detected = any(each.animal and each.animal.detection.confidence is not None for each in animals)
+    if is_detected and len(animals) > 1:
+        cause = f"the detector found {len(animals)} animals: give the named one's box in a manifest"
+        return [Finding(replace(animals[0].row, error=cause))]
+    return animals
 
 
 def _add(reid: Identifier, findings: list[Finding], report: Enrolled) -> None:

@@ -1,4 +1,4 @@
-"""Frames to embedded animals. A file that fails becomes an error row, and the rest go on."""
+"""Files to embedded animals. A file that fails becomes an error row, and the rest go on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,82 +7,128 @@ from itertools import chain
 
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
-from edge_reid.core.parallel import batched, ordered_map
+from edge_reid.core.parallel import ordered_map
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats.frame import Frame
 from edge_reid.formats.manifest import DAY_FIELD
-from edge_reid.gallery.describing import describe
-from edge_reid.inference.detector import Detector
-from edge_reid.inference.embedder import Embedder
-from edge_reid.matching.appearance import Appearance
-from edge_reid.media import Picture
+from edge_reid.gallery.recognition import Recogniser
+from edge_reid.media import Picture, is_blank
 from edge_reid.pipeline.animal import Animal
+from edge_reid.pipeline.clips import examine_clip
+from edge_reid.pipeline.finder import Finder
+from edge_reid.pipeline.finding import Finding
+from edge_reid.pipeline.stillness import Stillness
+from edge_reid.pipeline.visits import bystander
 
 # Decoding pushes the weights out of the processor's cache, so several frames are cut before any is embedded.
 _FRAMES_AT_ONCE = 6
 
 
-@dataclass
-class Finding:
-    """A row of results, and the animal that it is about if there is one."""
-
-    row: Sighting
-    animal: Animal | None = None
-    appearance: Appearance | None = None
-
-
-@dataclass(frozen=True)
-class Examined:
-    frame: Frame
-    time: datetime | None
-    findings: list[Finding]
-
-
 @dataclass(frozen=True)
 class Examiner:
-    embedder: Embedder
-    detector: Detector | None = None
+    recogniser: Recogniser
+    finder: Finder
     to_store: bool = False
-    quick: bool = True
-    """False decodes every file whole, as photos that join a catalogue deserve."""
+    to_enrol: bool = False
+    """Every file is decoded whole, as photos that join a catalogue deserve, and the gallery has no say in its box."""
+    burst_gap_s: float = 0.0
 
-    def examine(self, frames: Iterable[Frame]) -> Iterator[Examined]:
-        batches = batched(frames, 1 if self.detector else _FRAMES_AT_ONCE)
-        return chain.from_iterable(ordered_map(self._examine_batch, batches, self.embedder.threads))
+    def examine(self, frames: Iterable[Frame]) -> Iterator[list[Finding]]:
+        """For each file in turn, its findings: at least one."""
+        threads = self.recogniser.embedder.threads
+        return chain.from_iterable(ordered_map(self._examine_batch, _by_camera(frames), threads))
 
-    def _examine_batch(self, frames: list[Frame]) -> list[Examined]:
-        examined = [self._examine(frame) for frame in frames]
-        for finding in (finding for each in examined for finding in each.findings):
-            if finding.animal:
-                finding.appearance = describe(self.embedder, finding.animal.crop)
+    def examine_picture(self, frame: Frame, picture: Picture) -> list[Finding]:
+        """The findings of a picture that is open, and whose frame has its boxes."""
+        findings = self._cut_out(frame, picture)
+        self._embed(findings)
+        return findings
+
+    def _examine_batch(self, frames: list[Frame]) -> list[list[Finding]]:
+        stillness = Stillness(self.burst_gap_s)
+        examined = [self._examine(frame, stillness) for frame in frames]
+        self._embed(chain.from_iterable(examined))
         return examined
 
-    def _examine(self, frame: Frame) -> Examined:
-        row = Sighting(str(frame.path), "empty", camera=frame.camera)
-        try:
-            picture = Picture(frame.path, quick=self.quick)
-            _check_frame(frame, picture)
-            if self.detector:
-                frame = frame.with_detections(self.detector.detect(picture) if frame.needs_boxes else [])
-            if not frame.animals:
-                picture.check()
-        except ImageError as error:
-            return Examined(frame, None, [Finding(replace(row, status="error", error=str(error)))])
-        time = frame.time or picture.taken_at
-        row = replace(row, time=time.isoformat() if time else _stated_day(frame), content=frame.content)
-        if len(frame.animals) > 1:
-            picture.prepare((animal.region for animal in frame.animals), self.embedder.info.input_size)
-        findings = [self._cut(picture, replace(animal, time=time), row) for animal in frame.animals]
-        picture.release()
-        # Bursts go by the camera's clock, since only some of a camera's frames may have been given a zone.
-        return Examined(frame, time and time.replace(tzinfo=None), findings or [Finding(row)])
+    def _embed(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            if finding.animal and finding.appearance is None:
+                finding.appearance = self.recogniser.describe(finding.animal.crop)
 
-    def _cut(self, picture: Picture, photo: Detection, row: Sighting) -> Finding:
+    def _examine(self, frame: Frame, stillness: Stillness) -> list[Finding]:
+        if frame.is_clip and not frame.failure:
+            return examine_clip(frame, self.recogniser, self.finder, to_store=self.to_store)
         try:
-            animal = Animal.cut(picture, photo, self.embedder.info.input_size, to_store=self.to_store)
+            picture = Picture(frame.path, quick=not self.to_enrol)
+            _check_frame(frame, picture)
+            if frame.needs_boxes and self.finder.looks_at(picture):
+                return self._detect_and_cut(frame, picture, stillness)
+            return self._cut_out(frame, picture)
+        except ImageError as error:
+            return [Finding(Sighting(str(frame.path), "error", camera=frame.camera, error=str(error)))]
+
+    def _detect_and_cut(self, frame: Frame, picture: Picture, stillness: Stillness) -> list[Finding]:
+        is_unchanged = stillness.is_unchanged(frame, picture)
+        if not is_unchanged:
+            stillness.found = self.finder.in_photo(picture, None if self.to_enrol else self.recogniser)
+            stillness.appearances = {}
+        if stillness.found is None:
+            # Opened again, since a crop must get the very pixels that it gets with no detector.
+            findings = self._cut_out(frame, Picture(frame.path, quick=not self.to_enrol))
+        else:
+            findings = self._cut_out(frame.with_detections(stillness.found), picture)
+        for finding in findings:
+            if finding.animal:
+                if finding.row.box not in stillness.appearances:
+                    stillness.appearances[finding.row.box] = self.recogniser.describe(finding.animal.crop)
+                finding.appearance = stillness.appearances[finding.row.box]
+        return findings
+
+    def _cut_out(self, frame: Frame, picture: Picture) -> list[Finding]:
+        """A finding for each box of a frame, or the one that says that it is empty. None is embedded yet."""
+        if not frame.animals:
+            picture.check()
+        time = frame.time or picture.taken_at
+        row = Sighting(
+            str(frame.path),
+            "empty",
+            time=time.isoformat() if time else _stated_day(frame),
+            camera=frame.camera,
+            content=frame.content,
+        )
+        if len(frame.animals) > 1:
+            picture.prepare((animal.region for animal in frame.animals), self.recogniser.embedder.info.input_size)
+        findings = [self._cut(picture, replace(animal, time=time), row) for animal in frame.animals]
+        findings += [bystander(picture, each, row, to_store=self.to_store) for each in frame.bystanders]
+        picture.release()
+        return [replace(each, taken_at=_on_camera_clock(time)) for each in findings or [Finding(row)]]
+
+    def _cut(self, picture: Picture, detection: Detection, row: Sighting) -> Finding:
+        try:
+            animal = Animal.cut(picture, detection, self.recogniser.embedder.info.input_size, to_store=self.to_store)
         except ImageError as error:
             return Finding(replace(row, status="error", error=str(error)))
-        return Finding(replace(row, box=animal.box if photo.region else None), animal)
+        cutout = None if animal.cutout is None or is_blank(animal.crop) else animal.cutout
+        return Finding(replace(row, box=animal.box if detection.region else None), animal=animal, cutout=cutout)
+
+
+def _by_camera(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+    """Batches of one camera's photos, with each clip by itself."""
+    batch: list[Frame] = []
+    for frame in frames:
+        if batch and (frame.is_clip or batch[-1].is_clip or frame.camera != batch[-1].camera):
+            yield batch
+            batch = []
+        batch.append(frame)
+        if len(batch) == _FRAMES_AT_ONCE:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _on_camera_clock(time: datetime | None) -> datetime | None:
+    return time and time.replace(tzinfo=None)
 
 
 def _stated_day(frame: Frame) -> str | None:

@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from edge_reid.formats.folders import PHOTO_SUFFIXES, is_passed_over, leads_back
+from edge_reid.formats.folders import PHOTO_AND_CLIP_SUFFIXES, is_passed_over, leads_back
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +129,7 @@ class FolderChanges:
                 with suppress(OSError):  # a link that leads nowhere
                     if entry.is_dir():
                         self._add_folder(path / entry.name, above=(*folder.above, path.resolve()))
-                    elif _is_photo(entry.name):
+                    elif _is_photo_or_clip(entry.name):
                         names.append(entry.name)
         return names
 
@@ -175,7 +175,7 @@ class FolderChanges:
             parent = self._folders.get(path.parent)
             if parent is None or is_passed_over(path.name):
                 continue
-            if _is_photo(path.name):
+            if _is_photo_or_clip(path.name):
                 yield path
             else:
                 self._urgent.update((path.parent, path))
@@ -185,5 +185,5 @@ def _times(status: os.stat_result) -> tuple[int, int]:
     return status.st_mtime_ns, status.st_ctime_ns
 
 
-def _is_photo(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in PHOTO_SUFFIXES
+def _is_photo_or_clip(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in PHOTO_AND_CLIP_SUFFIXES

@@ -2,22 +2,34 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import EdgeReidError, ImageError, InputError, RefusedError
 from edge_reid.core.files import PathLike
 from edge_reid.core.names import clean_fields, individual_name
 from edge_reid.core.parallel import ordered_map
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, Result, checked_rate
+from edge_reid.core.sighting import Sighting
+from edge_reid.formats.frame import Frame
 from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.recognition import Recogniser
+from edge_reid.gallery.rulings import with_verdict
+from edge_reid.inference.detector import Detector
 from edge_reid.inference.embedder import Embedder, named_error, with_boxes
 from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Image, Picture, Region
 from edge_reid.pipeline.animal import Animal
-from edge_reid.store import derived
+from edge_reid.pipeline.answers import decide_bursts
+from edge_reid.pipeline.budget import DiskBudget
+from edge_reid.pipeline.camera import Camera
+from edge_reid.pipeline.examine import Examiner
+from edge_reid.pipeline.finder import AUTO, Finder
+from edge_reid.pipeline.finding import log_findings
+from edge_reid.store import derived, rulings
 from edge_reid.store.records import Cutout
 
 
@@ -32,6 +44,7 @@ class Identifier:
         device: cpu, cuda, gpu or npu. None lets the back end choose.
         create: Whether a gallery that is missing is made at the first enrolment. False refuses it at once.
         false_match_rate: The share of strangers that may get a name. A lower one names fewer known animals too.
+        detector: For `identify_frame` and `camera`: auto, builtin, none, a detector's file, or a `Detector`.
 
     Example:
         with Identifier("reserve.db") as reid:
@@ -49,8 +62,10 @@ class Identifier:
         *,
         create: bool = True,
         false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
+        detector: PathLike | Detector = AUTO,
     ) -> None:
         checked_rate(false_match_rate)
+        self._finder = Finder(detector, None, backend, device, threads)
         self.embedder = model if isinstance(model, Embedder) else Embedder(model, backend, threads, device)
         self.gallery = Gallery(gallery, create="later" if create else False)
         self.recogniser = Recogniser(self.gallery, self.embedder, false_match_rate)
@@ -166,7 +181,10 @@ class Identifier:
         detection = Detection(region=box, species=species, viewpoint=viewpoint)
         try:
             animal = Animal.cut(Picture(image, quick=True), detection, self.embedder.info.input_size)
-            return self.decide(animal, self.recogniser.describe(animal.crop))
+            result = self.recogniser.recognise(animal.query([self.recogniser.describe(animal.crop)]))
+            if result.status != "match":  # damage makes a known animal look like a stranger
+                animal.picture.verify()
+            return with_verdict(self.gallery, result, animal.key, animal.box)
         except ImageError as error:
             raise named_error(image, error) from None
 
@@ -197,14 +215,56 @@ class Identifier:
         self.recogniser.matcher()  # loaded once here, and not by each thread
         return list(ordered_map(identify_one, pairs, self.embedder.threads))
 
-    def decide(self, animal: Animal, appearance: Appearance) -> Result:
-        """The answer for an animal that has been cut out and described."""
-        result = self.recogniser.recognise(animal.query([appearance]))
-        if result.status != "match":  # damage makes a known animal look like a stranger
-            animal.picture.verify()
-        return result
+    def identify_frame(self, frame: Image, *, log: bool = False, camera: str | None = None) -> list[Sighting]:
+        """Find the animals in a whole frame, and name each. An empty frame gives an empty list.
+
+        Args:
+            frame: A path, encoded bytes, an RGB uint8 array or a Pillow image.
+            log: Whether to keep the sightings in the gallery too, for review.
+            camera: The camera's name, for the log.
+
+        Example:
+            for result in reid.identify_frame("IMG_0412.JPG"):
+                print(result.status, result.identity, result.box)
+        """
+        path = Path(frame) if isinstance(frame, str | os.PathLike) else Path()
+        try:
+            picture = Picture(frame, quick=True)
+            found = self._finder.in_frame(picture, self.recogniser)
+            boxed = Frame(path, camera, [Detection(path)]).with_detections(found)
+            findings = Examiner(self.recogniser, self._finder, to_store=log).examine_picture(boxed, picture)
+            list(decide_bursts(self.recogniser, [findings], gap_s=0))
+            if failed := [each.row.error for each in findings if each.row.error]:
+                picture.verify()
+                if len(failed) == len(findings):
+                    raise ImageError(failed[0])
+        except ImageError as error:
+            raise named_error(frame, error) from None
+        findings = [each for each in findings if each.row.status not in ("empty", "error")]
+        for finding in findings:
+            finding.row = replace(finding.row, path=Detection(path).source or "", box=finding.row.box or WHOLE)
+        if log and findings:
+            log_findings(self.recogniser, findings)
+            self.recogniser.store_calibration()
+        return [finding.row for finding in findings]
+
+    def camera(self, name: str, *, disk_budget: float | None = None) -> Camera:
+        """A live source, which follows each animal through the frames that you feed it, and logs each visit.
+
+        Args:
+            name: The camera's name, for the log.
+            disk_budget: Megabytes that the crops of the log may take. None is no limit.
+
+        Example:
+            with reid.camera("feeder") as camera:
+                for frame in frames:
+                    for visit in camera.feed(frame):
+                        print(visit.identity or visit.status, visit.start, visit.end)
+        """
+        return Camera(self.recogniser, self._finder, name, DiskBudget(disk_budget))
 
     def state(self) -> str:
         """A text that changes whenever the gallery or the model could give another answer."""
-        info = self.embedder.info
-        return f"{self.gallery.db.meta().get('id')} {self.recogniser.basis()} {info.embedding_space} {info.precision}"
+        db, info = self.gallery.db, self.embedder.info
+        basis = self.recogniser.basis()
+        return f"{db.meta().get('id')} {basis} {rulings.count(db)} {info.embedding_space} {info.precision}"

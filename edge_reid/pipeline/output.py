@@ -12,10 +12,10 @@ from edge_reid.core.sighting import Sighting
 from edge_reid.formats import camtrap_write
 from edge_reid.formats.camtrap_loose import describe_media
 from edge_reid.formats.camtrap_read import Media, read_media
-from edge_reid.formats.folders import PHOTO_SUFFIXES
+from edge_reid.formats.folders import PHOTO_AND_CLIP_SUFFIXES
 from edge_reid.formats.frame import Frame
 from edge_reid.formats.read import package_descriptor
-from edge_reid.formats.rows import FORMAT_BY_SUFFIX, WRITERS
+from edge_reid.formats.rows import FORMAT_BY_SUFFIX, WRITERS, WRITERS_WITH_VISITS
 from edge_reid.formats.seal import check_replaceable, seal_folder
 from edge_reid.formats.table import open_for_text
 from edge_reid.formats.times import parse_zone
@@ -31,6 +31,7 @@ class Output:
     media: list[Media] = field(default_factory=list)
     loose: tuple[Path, Path] | None = None
     """For Camtrap DP from photos that are in no package: their folder, and the table of deployments."""
+    has_clips: bool = False
 
     @classmethod
     def choose(cls, form: str | None, out: Path | None) -> "Output":
@@ -39,7 +40,7 @@ class Output:
             raise InputError(f"the format must be one of {', '.join(FORMATS)}, not '{form}'")
         if out and form == CAMTRAP_DP and out.suffix.lower() != ".csv":
             out /= "observations.csv"
-        if out and out.suffix.lower() in PHOTO_SUFFIXES:
+        if out and out.suffix.lower() in PHOTO_AND_CLIP_SUFFIXES:
             raise InputError(f"{out} is named like a photo, so it will not be replaced: choose another --out")
         if out:
             check_replaceable(out)
@@ -49,6 +50,7 @@ class Output:
         self, source: Path, root: Path, frames: list[Frame], deployments: PathLike | None, zone: str | None
     ) -> list[Frame]:
         """Find each frame's Camtrap DP media record. A frame that can have none is marked as failed."""
+        self.has_clips = any(frame.is_clip for frame in frames)
         if self.format != CAMTRAP_DP:
             return frames
         if descriptor := package_descriptor(source):
@@ -65,7 +67,7 @@ class Output:
         if self.format == CAMTRAP_DP:
             camtrap_write.write_observations(rows, stream, self.media)
         else:
-            WRITERS[self.format](rows, stream)
+            (WRITERS_WITH_VISITS if self.has_clips else WRITERS)[self.format](rows, stream)
 
     def write_file(self, rows: Iterable[Sighting]) -> None:
         assert self.file is not None

@@ -13,8 +13,10 @@ from edge_reid.gallery import sightings
 from edge_reid.gallery.dump import export_crops
 from edge_reid.gallery.reconsidering import LogReader
 from edge_reid.media import Picture
-from edge_reid.pipeline.answers import findings_of, log_findings, survey
+from edge_reid.pipeline.answers import decide_bursts, findings_of
 from edge_reid.pipeline.examine import Examiner
+from edge_reid.pipeline.finder import Finder
+from edge_reid.pipeline.finding import log_findings
 from tests.helpers import LEFT, RIGHT, cli, detections, save, scene, shot
 
 
@@ -77,8 +79,10 @@ def test_only_a_match_is_given_without_verifying_the_whole_file_and_nothing_is_s
 def test_the_time_and_fields_that_the_source_gave_reach_the_log(reid, tmp_path):
     path = save(tmp_path / "0.jpg", shot(0), time="2001:01:01 00:00:00")
     stated = Detection(path, time=datetime.fromisoformat("2022-09-01T20:43:09+02:00"), fields={"bait": "none"})
-    (burst,) = survey(reid, Examiner(reid.embedder, to_store=True).examine(to_frames([stated])), 5)
-    log_findings(reid, findings_of(burst))
+    (burst,) = decide_bursts(
+        reid.recogniser, Examiner(reid.recogniser, Finder(), to_store=True).examine(to_frames([stated])), 5
+    )
+    log_findings(reid.recogniser, findings_of(burst))
     (logged,) = sightings.each(reid.gallery)
     assert (logged.time, logged.fields) == ("2022-09-01T20:43:09+02:00", {"bait": "none"})
 

@@ -140,7 +140,11 @@ def test_a_frame_with_no_rows_is_empty(tmp_path):
 
 def test_identify_with_a_detector(gallery, tmp_path):
     photo, model = save(tmp_path / "1.jpg", scene(2, 3)), detector(tmp_path / "d.onnx", raw(False).T)
-    assert [row.identity for row in identify(gallery, photo, detector=model)] == ["drawn-2", "drawn-3"]
+    assert [row.identity or row.content for row in identify(gallery, photo, detector=model)] == [
+        "drawn-2",
+        "drawn-3",
+        "human",
+    ]
     assert [row.status for row in identify(gallery, photo, detector=model, threshold=0.95)] == ["empty"]
 
 

@@ -87,11 +87,11 @@ def test_two_animals_of_a_frame_do_not_get_one_name(gallery, tmp_path):
 def test_a_killed_run_resumes_unless_its_inputs_have_changed(gallery_changes, gallery, passing, tmp_path, monkeypatch):
     seen, real = [], Examiner._examine
 
-    def dies_once(self, frame):
+    def dies_once(self, frame, *rest):
         seen.append(frame)
         if len(seen) == 7:
             raise KeyboardInterrupt
-        return real(self, frame)
+        return real(self, frame, *rest)
 
     monkeypatch.setattr(Examiner, "_examine", dies_once)
     with pytest.raises(KeyboardInterrupt):

@@ -3,16 +3,12 @@
 import csv
 import json
 import os
-from types import SimpleNamespace
 
 import pytest
 
 from edge_reid import Box, enroll, identify
-from edge_reid.core.detection import Detection
 from edge_reid.core.errors import InputError
 from edge_reid.formats import read_photos
-from edge_reid.formats.frame import to_frames
-from edge_reid.pipeline.examine import Examiner
 from tests.helpers import LEFT, RIGHT, detections, save, scene, shot
 
 
@@ -29,15 +25,14 @@ def test_a_manifests_time_makes_bursts_and_a_bare_date_does_not(gallery, tmp_pat
     assert [row.time for row in found] == times and [bool(row.burst) for row in found] == [True, True, False, False]
 
 
-def test_the_users_own_box_holds_beside_a_detectors(gallery, embedder, tmp_path):
+def test_the_users_own_box_holds_beside_a_detectors(gallery, tmp_path, monkeypatch):
     photo = save(tmp_path / "two.jpg", scene(0, 1))
     (tmp_path / "m.csv").write_text(f'path,identity,bbox\ntwo.jpg,drawn-0,"{LEFT}"\n')
     file = detections(tmp_path / "d.json", {"two.jpg": [RIGHT, LEFT]})
     assert [row.box for row in identify(gallery, tmp_path / "m.csv", detections=file)] == [Box(*LEFT)]
     assert enroll(gallery, tmp_path / "m.csv", detections=file).added == 1
-    never_run = SimpleNamespace(detect=pytest.fail)
-    (examined,) = Examiner(embedder, never_run).examine(to_frames([Detection(photo, region=Box(*LEFT))]))
-    assert [finding.row.box for finding in examined.findings] == [Box(*LEFT)]
+    monkeypatch.setattr("edge_reid.inference.detector.Detector.detect", pytest.fail)
+    assert [row.box for row in identify(gallery, tmp_path / "m.csv", detector="builtin")] == [Box(*LEFT)]
 
 
 @pytest.mark.parametrize("stated", [{"width": 1280, "height": 960}, {"datetime": "2024:06:01 03:00:00"}])

@@ -50,6 +50,16 @@ def installed_backends(path: Path) -> list[type[Backend]]:
     return [each for each in able if find_spec(each.name)] if len(able) > 1 else able
 
 
+def options_that_suit(path: Path, backend: str, device: str | None) -> tuple[str, str | None]:
+    """The back end and the device that were chosen for another model, as far as they can run this file."""
+    able = backends_for(path)
+    if backend not in BACKENDS:
+        return backend, device if any(device and device.lower() in each.devices for each in able) else None
+    if BACKENDS[backend] not in able:
+        return "auto", None
+    return backend, device
+
+
 def load_backend(
     path: Path,
     backend: str = "auto",
