@@ -23,7 +23,7 @@ def test_enroll_and_identify_with_their_exit_statuses(known, passing, tmp_path):
     assert [row["identity"] for row in rows] == [f"drawn-{number}" for number in range(8)] + [None] * 2
     assert rows[0]["candidates"][0].keys() == {"identity", "similarity"}
     broken = save(card / "broken.jpg", b"")
-    (card / "clip.AVI").touch()
+    (card / "clip.cr2").touch()
     done = cli("identify", gallery, card)
     assert done.returncode == 1 and "the file is empty" in done.stdout and "1 file not read" in done.stderr
     assert cli("identify", gallery, broken).returncode == 2

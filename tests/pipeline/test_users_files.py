@@ -26,7 +26,7 @@ def test_a_manifests_time_makes_bursts_and_a_bare_date_does_not(gallery, tmp_pat
 
 
 def test_the_users_own_box_holds_beside_a_detectors(gallery, tmp_path, monkeypatch):
-    photo = save(tmp_path / "two.jpg", scene(0, 1))
+    save(tmp_path / "two.jpg", scene(0, 1))
     (tmp_path / "m.csv").write_text(f'path,identity,bbox\ntwo.jpg,drawn-0,"{LEFT}"\n')
     file = detections(tmp_path / "d.json", {"two.jpg": [RIGHT, LEFT]})
     assert [row.box for row in identify(gallery, tmp_path / "m.csv", detections=file)] == [Box(*LEFT)]
