@@ -10,8 +10,9 @@ from edge_reid.core.result import Candidate
 
 RowStatus = Literal["match", "uncertain", "new", "other", "empty", "error"]
 Decider = Literal["human", "machine"]
-Verdict = Literal["named", "rejected", "other", "undone", "released"]
-"""`other` is rejected as another kind. `undone` waits for a person again; `released` goes back to the machine."""
+Verdict = Literal["named", "rejected", "other", "undone", "released", "excluded"]
+"""`other` is rejected as another kind. `undone` waits for a person again; `released` goes back to the machine.
+So does `excluded`, which was taken out of a group, but the machine may not give it the name that the group got."""
 
 ROW_FIELDS = (
     "path",

@@ -11,7 +11,7 @@ from edge_reid.core.sighting import Verdict
 from edge_reid.store import catalogue, derived, edits, history
 from edge_reid.store.database import Database, Row, new_id
 from edge_reid.store.records import Cutout, fields_from, key_of, to_json
-from edge_reid.store.settle import Settling, ids_of
+from edge_reid.store.settle import Settling, ids_of, standing_verdict
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ def rule(db: Database, rulings: Sequence[tuple[Row, Ruling]], undoes: str | None
 
 def _standing(db: Database, sighting: Row) -> Ruling:
     """The verdict that would put a sighting back as it is now."""
+    if sighting["verdict"] == "excluded" and (verdict := standing_verdict(db, key_of(sighting))[0]):
+        return Ruling("excluded", verdict["individual"])
     if sighting["verdict"] != "named":
         return Ruling(sighting["verdict"] or ("undone" if sighting["waiting"] else "released"))
     individual = catalogue.individual_with_id(db, sighting["individual"])

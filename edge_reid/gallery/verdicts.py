@@ -32,6 +32,7 @@ def give_name(
     *,
     enrol: Collection[str] | None = None,
     must_exist: bool = False,
+    taken_out: Sequence[Sighting] = (),
 ) -> str:
     """Confirm sightings as one individual, known or new, and return the action's id.
 
@@ -42,6 +43,7 @@ def give_name(
         embed: Makes the vectors of the crops that are enrolled.
         enrol: The ids of the sightings whose crops become photos of it. The default is all that have a crop.
         must_exist: Refuse a name that the gallery does not have, such as a candidate that was merged away meanwhile.
+        taken_out: Sightings that were shown with them, and are not this individual. The machine will not say otherwise.
     """
     db, name = gallery.db, individual_name(name)
     with db.writing():
@@ -56,6 +58,11 @@ def give_name(
         for row in rows:
             enrolled = enrol is None or row["id"] in enrol or catalogue.photo_with_key(db, key_of(row)) is not None
             rulings.append((row, Ruling("named", individual, name, enrolled)))
+        for row in (row_of(gallery, each.id) for each in taken_out):
+            if row["verdict"] in (None, "released"):
+                rulings.append((row, Ruling("excluded", individual)))
+            elif row["verdict"] == "excluded":  # from a second individual, so the machine has had its chance
+                rulings.append((row, Ruling("undone")))
         return _rule_and_enrol(db, rulings, embed)
 
 

@@ -51,20 +51,22 @@ def latest(db: Database, decided_by: Decider, skip: int, limit: int) -> list[Act
             if len(found) == skip + limit:
                 break
             found[action] = None
-        return [_action(db, action) for action in list(found)[skip:]]
+        return [action_with_id(db, action) for action in list(found)[skip:]]
 
 
 def of_sighting(db: Database, key: str) -> list[Action]:
     """People's and the machine's, the newest first."""
     with db.parsing():
         sql = "SELECT action FROM verdicts WHERE subject = ? ORDER BY stamp DESC, action DESC"
-        return [_action(db, action) for action in db.values(sql, key)]
+        return [action_with_id(db, action) for action in db.values(sql, key)]
 
 
-def _action(db: Database, action: str) -> Action:
+def action_with_id(db: Database, action: str) -> Action:
     given = entries(db, action)
-    sightings = [row["id"] for entry in given if (row := log.with_key(db, entry["subject"]))]
     first = given[0]
+    # Those that were taken out of a group come after it, with another kind.
+    about = [entry for entry in given if first["undoes"] or entry["kind"] == first["kind"]]
+    sightings = [row["id"] for entry in about if (row := log.with_key(db, entry["subject"]))]
     who_and_when = first["decided_by"], first["decided_at"]
     return Action(
         action, first["kind"], first["name"], sightings, *who_and_when, first["undoes"], is_undone(db, action)

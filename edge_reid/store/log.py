@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
 
-from edge_reid.core.arrays import Floats
+import numpy as np
+
+from edge_reid.core.arrays import Floats, Indices
 from edge_reid.core.box import WHOLE, Box
 from edge_reid.core.result import Candidate
 from edge_reid.core.sighting import Sighting
 from edge_reid.store import catalogue
 from edge_reid.store.database import Database, Row, derived_id
-from edge_reid.store.derived import parse_vector, vector_bytes
+from edge_reid.store.derived import parse_vector, parse_vectors, vector_bytes
 from edge_reid.store.records import fields_from, key_columns
 from edge_reid.store.settle import BY_KEY
 
@@ -23,6 +25,7 @@ SOURCE_COLUMNS = (
 ANSWER_COLUMNS = ("answer", "matched", "confidence", "reason", "candidates")
 
 SENT_BACK = "a person sent it back to review"
+TAKEN_OUT = "a person has said that it is not the individual that it matches"
 _LOST_ITS_MATCH = "the individual that it matched was removed"
 
 
@@ -73,6 +76,10 @@ def with_id(db: Database, sighting_id: str | None) -> Row | None:
     return db.row("SELECT * FROM sightings WHERE id = ?", sighting_id)
 
 
+def with_number(db: Database, number: int) -> Row | None:
+    return db.row("SELECT * FROM sightings WHERE number = ?", number)
+
+
 def with_key(db: Database, key: str) -> Row | None:
     return db.row(f"SELECT * FROM sightings WHERE {BY_KEY}", *key_columns(key).values())
 
@@ -107,15 +114,20 @@ def as_sightings(db: Database, found: Sequence[Row]) -> list[Sighting]:
     return sightings
 
 
-def _as_sighting(row: Row, name: str | None, candidates: list[Candidate], has_crop: bool) -> Sighting:
+def box_of(row: Row) -> Box | None:
+    """None where the crop is the whole picture."""
     box = Box(*map(float, row["box"].split()))
+    return None if box == WHOLE else box
+
+
+def _as_sighting(row: Row, name: str | None, candidates: list[Candidate], has_crop: bool) -> Sighting:
     by_person = row["verdict"] in ("named", "rejected", "other")
     confidence = None if row["confidence"] is None else float(row["confidence"])
     if confidence is not None and not 0 <= confidence <= 1:
         raise ValueError(f"a confidence of {confidence}")
     reason = None
     if row["waiting"]:
-        overruled = SENT_BACK if row["verdict"] == "undone" else _LOST_ITS_MATCH
+        overruled = {"undone": SENT_BACK, "excluded": TAKEN_OUT}.get(row["verdict"], _LOST_ITS_MATCH)
         reason = row["reason"] if row["status"] == row["answer"] else overruled
     return Sighting(
         path=row["source"] or "",
@@ -123,7 +135,7 @@ def _as_sighting(row: Row, name: str | None, candidates: list[Candidate], has_cr
         identity=name,
         confidence=1.0 if row["verdict"] == "named" else confidence,
         candidates=candidates,
-        box=None if box == WHOLE else box,
+        box=box_of(row),
         time=row["taken_at"],
         camera=row["camera"],
         burst=row["burst"],
@@ -193,6 +205,15 @@ def drop_crop(db: Database, number: int) -> None:
 def vector(db: Database, number: int) -> Floats | None:
     sql = "SELECT CAST(vector AS BLOB) AS vector FROM sighting_vectors WHERE sighting = ?"
     return parse_vector(db.value(sql, number))
+
+
+def vectors_after(db: Database, number: int, dim: int, limit: int) -> tuple[Indices, Floats]:
+    """The numbers of the next sightings that have a vector, and those vectors. A damaged one is all zeros."""
+    sql = "SELECT sighting, CAST(vector AS BLOB) AS vector FROM sighting_vectors WHERE sighting > ? ORDER BY 1 LIMIT ?"
+    found = db.rows(sql, number, limit)
+    vectors, sound = parse_vectors([row["vector"] for row in found], dim)
+    vectors[~sound] = 0
+    return np.array([row["sighting"] for row in found], np.intp), vectors
 
 
 def store_vector(db: Database, number: int, values: Floats) -> None:

@@ -28,10 +28,10 @@ def state_of(db: Database, individual: str) -> replay.IndividualState:
 
 
 def standing_verdict(db: Database, key: str) -> tuple[Row | None, int]:
-    """A person's last verdict on a sighting, and how many there have been."""
+    """A person's last verdict on a sighting, and how many there have been. Taking it out of a group decides nothing."""
     sql = "SELECT * FROM verdicts WHERE subject = ? AND +decided_by = 'human' ORDER BY +stamp, action"
     given = db.rows(sql, key)
-    return given[-1] if given else None, len(given)
+    return given[-1] if given else None, sum(each["kind"] != "excluded" for each in given)
 
 
 class Settling:
@@ -114,7 +114,7 @@ class Settling:
         if was is None:
             return
         verdict, version = standing_verdict(db, key)
-        status, individual = _outcome(was, verdict)
+        status, individual = _outcome(db, was, verdict)
         kind = verdict and verdict["kind"]
         now: Row = {
             "status": status,
@@ -175,13 +175,16 @@ def _photo_row(enrolments: list[dict[str, Any]]) -> Row:
     return row | {"fields": fields_column(fields), "by_verdict": all(each["by_verdict"] for each in enrolments)}
 
 
-def _outcome(sighting: Row, verdict: Row | None) -> tuple[str, str | None]:
+def _outcome(db: Database, sighting: Row, verdict: Row | None) -> tuple[str, str | None]:
     """A sighting's status and individual. A person's verdict outranks the machine's answer."""
     answer = sighting["answer"]
-    if verdict is None or verdict["kind"] == "released":
+    if verdict is None or verdict["kind"] in ("released", "excluded"):
         if answer != "match":
             return answer, None
-        return ("match", sighting["matched"]) if sighting["matched"] else ("uncertain", None)
+        matched, ruled_out = sighting["matched"], verdict and verdict["individual"]
+        if not matched or (ruled_out and current(db, ruled_out) == current(db, matched)):
+            return "uncertain", None
+        return "match", matched
     if verdict["kind"] == "named":
         return "match", verdict["individual"]
     if verdict["kind"] == "other":

@@ -119,6 +119,12 @@ class Browsing:
         with self.gallery.reading():
             return Page(verdicts.actions(self.gallery, skip=skip, limit=limit), history.count(self.gallery.db, "human"))
 
+    def last_verdict(self) -> Action | None:
+        """What `undo()` would take back."""
+        with self.gallery.reading():
+            action = verdicts.last_standing(self.gallery)
+            return history.action_with_id(self.gallery.db, action) if action else None
+
     def duplicates(self) -> list[Duplicate]:
         """Pairs of names that seem to be one animal, the surest first. It takes a second or more."""
         apart = self.gallery.kept_apart()

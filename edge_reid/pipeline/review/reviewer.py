@@ -6,14 +6,21 @@ from dataclasses import replace
 
 from edge_reid.core.errors import InputError, RefusedError
 from edge_reid.core.files import PathLike
+from edge_reid.core.names import individual_name
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, Candidate
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery import flanks, naming, verdicts
+from edge_reid.gallery.nearby import Nearby
+from edge_reid.gallery.reconsidering import LogReader
 from edge_reid.inference.embedder import Embedder
 from edge_reid.pipeline.identifier import Identifier
+from edge_reid.pipeline.review import enrolling
 from edge_reid.pipeline.review.browsing import Browsing, Day, as_filter
+from edge_reid.pipeline.review.grouper import Grouper
 from edge_reid.pipeline.review.question import Progress, Question
 from edge_reid.pipeline.review.queue import Queue
+from edge_reid.pipeline.review.rework import Rework
+from edge_reid.store import groups
 
 Shown = Question | Sighting | Sequence[Sighting]
 """What a person was looking at."""
@@ -53,7 +60,10 @@ class Reviewer(Browsing):
     ) -> None:
         reid = Identifier(gallery, model, backend, threads, device, create=False, false_match_rate=false_match_rate)
         self.gallery, self._recogniser = reid.gallery, reid.recogniser
-        self._queue = Queue(self._recogniser)
+        self._reader = LogReader(self._recogniser)
+        nearby = Nearby(self.gallery, reid.embedder.info.embedding_dim)
+        self._grouper, self._rework = Grouper(self._reader, nearby), Rework(self._reader, nearby)
+        self._queue = Queue(self._reader, self._rework)
         self._skipped: list[set[str | None]] = []
         self._has_changed = False
         self._lock = threading.RLock()
@@ -83,7 +93,7 @@ class Reviewer(Browsing):
             seconds: Return after about this long, to show progress. None goes on to the end.
         """
         with self._lock:
-            return self._queue.group(seconds)
+            return self._grouper.group(seconds)
 
     def next(
         self,
@@ -116,7 +126,7 @@ class Reviewer(Browsing):
 
     def compare(self, sighting_id: str, name: str) -> Candidate | None:
         """Any individual as a candidate for this sighting. None if either of them has no crop."""
-        return self._queue.log.compare(self.sighting(sighting_id), self.individual(name).name)
+        return self._reader.compare(self.sighting(sighting_id), self.individual(name).name)
 
     def as_shown(self, versions: Mapping[str, int]) -> list[Sighting]:
         """For a program that keeps only each sighting's `id` and `version`: the sightings, to give a verdict on."""
@@ -147,16 +157,24 @@ class Reviewer(Browsing):
         """
         if known is None and isinstance(shown, Question) and any(name == each.identity for each in shown.candidates):
             known = True
-        chosen, _ = _split(shown, without)
-        with self._lock, self.gallery.writing():
-            verdicts.unchanged(self.gallery, chosen)
-            name = naming.checked(self.gallery, name, known)
-            if flank:
-                flanks.state_for_sightings(self.gallery, chosen, flank)
-            action = verdicts.give_name(self.gallery, chosen, name, self._recogniser.embed_for_storing)
-            if species:
-                self.gallery.set_species(name, species)
+        chosen, taken_out = _split(shown, without)
+        with self._lock:
+            best = enrolling.choose(self._reader, chosen, individual_name(name))
+            with self.gallery.writing():
+                verdicts.unchanged(self.gallery, chosen)
+                name = naming.checked(self.gallery, name, known)
+                if flank:
+                    flanks.state_for_sightings(self.gallery, chosen, flank)
+                embed = self._recogniser.embed_for_storing
+                action = verdicts.give_name(self.gallery, chosen, name, embed, enrol=best, taken_out=taken_out)
+                enrolling.store_markings(self._reader, best)
+                groups.take_out(self.gallery.db, [each.id for each in taken_out])
+                if species:
+                    self.gallery.set_species(name, species)
             self._has_changed = True
+            near = self._rework.vectors(chosen)
+            self._rework.doubt_rivals(name, chosen, near)
+            self._rework.free_waiting(near)
         return action
 
     def reject(self, shown: Shown, without: Without = (), *, other: bool = False) -> str:

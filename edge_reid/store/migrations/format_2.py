@@ -16,6 +16,11 @@ _REPLACED_TABLES = ("individuals", "photos", "sightings", "deletions")
 _REPLACED_INDEXES = ("photos_of_individual", "sightings_of_individual", "sightings_of_photo")
 _PHOTO_DETAILS = ("source", "viewpoint", "camera", "taken_at")
 _US_PER_MS = 1000
+# It is here because a script is split at each semicolon.
+_COUNT_WAITING = """CREATE TRIGGER count_waiting AFTER UPDATE OF waiting, grouping ON sightings BEGIN
+    UPDATE sighting_groups SET waiting = waiting - old.waiting WHERE number = old.grouping;
+    UPDATE sighting_groups SET waiting = waiting + new.waiting WHERE number = new.grouping;
+END"""
 
 
 def upgrade(db: Database) -> None:
@@ -24,6 +29,7 @@ def upgrade(db: Database) -> None:
     for table in _REPLACED_TABLES:
         db.run(f"ALTER TABLE {table} RENAME TO old_{table}")
     db.run_script(Path(__file__).with_name("format_2.sql"))
+    db.run(_COUNT_WAITING)
     with db.parsing():
         _carry_individuals(db)
         _carry_photos(db)

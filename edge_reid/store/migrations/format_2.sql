@@ -71,6 +71,8 @@ CREATE TABLE sightings (
     crop_mark INTEGER,  -- when its crop came, so that a new answer is sent without it
     basis TEXT,  -- the state of the catalogue that the answer came from
     crop_dropped INTEGER NOT NULL DEFAULT 0,
+    grouping INTEGER,  -- the group that it waits in, or last waited in
+    place INTEGER,  -- its order there
     -- What follows from the answer and the verdicts.
     status TEXT,
     individual TEXT REFERENCES individuals (id) DEFERRABLE INITIALLY DEFERRED,
@@ -88,6 +90,7 @@ CREATE INDEX sightings_of_camera ON sightings (camera, waiting);
 CREATE INDEX sightings_of_time ON sightings (taken_at);
 CREATE INDEX sightings_of_visit ON sightings (visit) WHERE visit IS NOT NULL;
 CREATE INDEX sightings_of_mark ON sightings (mark);
+CREATE INDEX sightings_of_group ON sightings (grouping, waiting);
 
 CREATE TABLE sighting_crops (
     sighting INTEGER PRIMARY KEY REFERENCES sightings (number) ON DELETE CASCADE,
@@ -133,6 +136,12 @@ CREATE TABLE sighting_vectors (
     sighting INTEGER PRIMARY KEY REFERENCES sightings (number) ON DELETE CASCADE,
     vector BLOB NOT NULL
 );
+
+CREATE TABLE sighting_groups (
+    number INTEGER PRIMARY KEY,
+    waiting INTEGER NOT NULL  -- how many of its sightings do, which a trigger in format_2.py keeps right
+);
+CREATE INDEX sighting_groups_by_size ON sighting_groups (waiting DESC, number);
 
 CREATE TABLE markings (
     photo INTEGER PRIMARY KEY REFERENCES photos (number) ON DELETE CASCADE,

@@ -1,0 +1,87 @@
+"""The odds that two unnamed photos show one animal. docs/reviewer.md gives the reasoning and the measurements.
+
+With no names, a photo's best rivals are other photos of the same animal. So each score is put beside what the weaker
+of the photo's neighbours get, and not beside the best of them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_reid.core.arrays import Floats, Indices
+from edge_reid.matching.correspondence import QueryPoints
+from edge_reid.matching.markings import Markings
+from edge_reid.matching.metric import unit
+from edge_reid.matching.scores import nearness
+
+NEIGHBOURS = 48
+_RARE, _EMBEDDING = 0, 2
+_WEAKER_QUANTILE = 0.25
+# The mean of a few photos is mostly those photos, so less of it is taken away.
+_PRIOR_PHOTOS = 8
+# As in `scores`: points added to the count, so that a few lucky ones make no high score, and what chance gives.
+_PRIOR_POINTS, _PRIOR_CORE_POINTS, _CHANCE_OF_RARE, _CHANCE_IN_CORE = 20, 10, 3e-3, 1e-2
+
+
+class Weights(NamedTuple):
+    bias: float
+    rare_lead: float
+    core: float
+    embedding: float
+    embedding_spread: float
+
+
+# Rounded from logistic fits to studies of 3 to 675 photos, drawn from the training splits of tigers, cattle and dogs,
+# and from drawn coats. Some had shared sites, and some a weakened embedding, which is what the second set is for.
+_WITH_EMBEDDING = Weights(-0.4, 1.4, 1.0, 2.5, 1.7)
+_MARKINGS_ALONE = Weights(0.65, 1.8, 0.75, 0.0, 0.0)
+
+
+class Links(NamedTuple):
+    """Pairs of photos, each once."""
+
+    first: Indices
+    second: Indices
+    log_odds: Floats
+
+
+def nearest_neighbours(vectors: Floats) -> tuple[Indices, Floats]:
+    """For each of two or more photos, the nearest others by the embedding, and their cosines."""
+    count = len(vectors)
+    centred = unit(vectors - vectors.mean(0) * count / (count + _PRIOR_PHOTOS))
+    similarity = centred @ centred.T
+    np.fill_diagonal(similarity, -np.inf)
+    wanted = min(NEIGHBOURS, count - 1)
+    neighbours = np.argpartition(-similarity, wanted - 1, axis=1)[:, :wanted].copy()
+    return neighbours, np.take_along_axis(similarity, neighbours, 1)
+
+
+def score_neighbours(query: QueryPoints, neighbours: Sequence[Markings], similarity: Floats) -> Floats:
+    """(neighbours, 3): markings that few of them share, markings in the core, where no ground is, and the embedding."""
+    found = query.find_in(neighbours)
+    above_usual = np.maximum(found.similarity - np.median(found.similarity, 0), 0)
+    rare = (above_usual * found.agreement).sum(1) / (query.count + _PRIOR_POINTS)
+    alike = np.square(found.similarity * found.agreement)
+    core = alike[:, query.in_core].sum(1) / (query.in_core.sum() + _PRIOR_CORE_POINTS)
+    columns = np.log(rare + _CHANCE_OF_RARE), np.log(core + _CHANCE_IN_CORE), nearness(similarity)
+    return np.column_stack(columns).astype(np.float32)
+
+
+def weigh(neighbours: Indices, scores: Floats) -> Links:
+    """From each photo's neighbours and their scores. Two photos that list each other get the mean of both views."""
+    count = len(neighbours)
+    weaker = np.quantile(scores, _WEAKER_QUANTILE, axis=1)
+    # How far a usual photo's nearest neighbour stands out shows how well the embedding knows this species.
+    spread = np.median(scores[..., _EMBEDDING].max(1)) - np.median(weaker[:, _EMBEDDING])
+
+    asking, listed = np.repeat(np.arange(count), neighbours.shape[1]), neighbours.ravel()
+    keys = np.minimum(asking, listed) * count + np.maximum(asking, listed)
+    pairs, pair_of, views = np.unique(keys, return_inverse=True, return_counts=True)
+    first, second = np.divmod(pairs, count)
+    rare, core, embedding = (np.bincount(pair_of, scores[..., kind].ravel()) / views for kind in range(3))
+    rare_lead = rare - (weaker[first, _RARE] + weaker[second, _RARE]) / 2
+
+    clues = np.column_stack([np.ones(len(pairs)), rare_lead, core, embedding, np.full(len(pairs), spread)])
+    log_odds = np.maximum(clues @ _WITH_EMBEDDING, clues @ _MARKINGS_ALONE)
+    return Links(first, second, log_odds.astype(np.float32))
