@@ -87,7 +87,7 @@ class Gallery:
     def crop(self, photo_id: str) -> bytes:
         """The stored crop, as a JPEG."""
         with self.reading():
-            return catalogue.crop(self.db, self._photo(photo_id)["number"]) or b""
+            return catalogue.crop(self.db, self.photo_row(photo_id)["number"]) or b""
 
     def add(self, detection: Detection, cutout: Cutout, vector: Floats) -> int | None:
         """Store a photo under `detection.identity`, and return its number, or None if it was there already.
@@ -122,7 +122,7 @@ class Gallery:
     def set_viewpoint(self, photo_id: str, viewpoint: str | None) -> None:
         """State which side one photo shows. None or `unknown` clears it."""
         with self.db.writing():
-            key = key_of(self._photo(photo_id))
+            key = key_of(self.photo_row(photo_id))
             edits.append(self.db, "viewpoint", key, clean_tag(viewpoint))
             Settling(self.db).settle([key])
 
@@ -164,14 +164,14 @@ class Gallery:
     def remove_photo(self, photo_id: str) -> None:
         """An individual goes with its last photo, unless sightings still bear its name."""
         with self.db.writing():
-            key = key_of(self._photo(photo_id))
+            key = key_of(self.photo_row(photo_id))
             edits.append(self.db, "remove", key)
             Settling(self.db).settle([key])
 
     def move_photo(self, photo_id: str, to: str) -> None:
         """Give one photo to another individual, which is created if the name is new. Its verdict goes with it."""
         with self.db.writing():
-            key, name = key_of(self._photo(photo_id)), individual_name(to)
+            key, name = key_of(self.photo_row(photo_id)), individual_name(to)
             individual = editing.find_or_create(self.db, name, None)
             edits.append(self.db, "move", key, individual)
             sighting = log.with_key(self.db, key)
@@ -191,7 +191,7 @@ class Gallery:
         with self.db.writing():
             catalogue.mark_watched(self.db, stamps)
 
-    def _photo(self, photo_id: str) -> Row:
+    def photo_row(self, photo_id: str) -> Row:
         """By its id, or by as much of the start of it as names one photo."""
         found = catalogue.photos_starting(self.db, photo_id)
         if len(found) == 1 and photo_id:

@@ -18,7 +18,8 @@ from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.matcher import Matcher
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS
 from edge_reid.media import load_crop
-from edge_reid.store import log
+from edge_reid.store import catalogue, log
+from edge_reid.store.settle import standing_verdict
 from edge_reid.store.database import Row
 from edge_reid.store.records import key_of
 
@@ -64,6 +65,8 @@ class LogReader:
                 return Result("uncertain", result.confidence, result.candidates, TWO_IN_ONE_FRAME)
             if result.identity and sighting.verdict == "undone":
                 return Result("uncertain", result.confidence, result.candidates, log.SENT_BACK)
+            if result.identity and sighting.verdict == "excluded" and self._was_taken_from(row, result.identity):
+                return Result("uncertain", result.confidence, result.candidates, log.TAKEN_OUT)
             return result
 
     def visit_of(self, sighting: Sighting) -> list[Sighting]:
@@ -128,6 +131,11 @@ class LogReader:
         except ImageError:
             return None
 
+    def _was_taken_from(self, sighting: Row, name: str) -> bool:
+        verdict, _ = standing_verdict(self.gallery.db, key_of(sighting))
+        ruled_out = verdict and catalogue.individual_with_id(self.gallery.db, verdict["individual"])
+        return bool(ruled_out and ruled_out["name"] == name)
+
     def _has_twin(self, sighting: Sighting, name: str) -> bool:
         """Whether another animal of its frame has this name, or would get it."""
         for other in sightings.of_same_frame(self.gallery, sighting.id or ""):
@@ -142,6 +150,8 @@ def _as_logged(sighting: Sighting) -> Result:
     confidence = sighting.confidence or 0.0
     if sighting.status == "new":
         return Result("new", confidence, sighting.candidates)
+    if sighting.status == "other":
+        return Result("other", reason=sighting.reason)
     if [each.identity for each in sighting.candidates[:1]] == [sighting.identity]:
         return Result("match", confidence, sighting.candidates)
     return Result("uncertain", confidence, sighting.candidates, sighting.reason)

@@ -104,6 +104,13 @@ def actions(gallery: Gallery, *, decided_by: Decider = "human", skip: int = 0, l
     return history.latest(gallery.db, decided_by, skip, limit)
 
 
+def sightings_of(gallery: Gallery, action: str) -> list[Sighting]:
+    """As they are now."""
+    with gallery.reading():
+        rows = (log.with_key(gallery.db, entry["subject"]) for entry in history.entries(gallery.db, action))
+        return log.as_sightings(gallery.db, [row for row in rows if row])
+
+
 def last_standing(gallery: Gallery) -> str | None:
     """The action that a plain "undo" means. Undoing again and again goes further back."""
     return history.last_standing(gallery.db)

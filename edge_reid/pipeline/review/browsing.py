@@ -80,8 +80,7 @@ class Browsing:
 
     def frame(self, sighting_id: str) -> bytes | None:
         """The whole upright picture, on which the sighting's `box` lies, as a JPEG. None if its file is not there."""
-        row = sightings.row_of(self.gallery, sighting_id)
-        pixels = whole_frame(row["source"], row["content_hash"], row["video_position_s"]) if row["source"] else None
+        pixels = whole_frame(sightings.row_of(self.gallery, sighting_id))
         return None if pixels is None else to_jpeg(limit_side(pixels, _FRAME_SIDE_PX))
 
     def individuals(self, search: str = "", *, skip: int = 0, limit: int = _PAGE) -> Page[Individual]:

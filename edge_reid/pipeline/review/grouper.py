@@ -46,13 +46,16 @@ class Grouper:
         while self._step() and time.monotonic() < end:
             pass
         with self._db.reading():
-            total, left = sightings.waiting(self._reader.gallery), groups.count_ungrouped(self._db)
+            total, left = sightings.waiting(self._reader.gallery), self._count_left()
         return Progress(total - max(left - int(self._done_of_block), min(left, 1)), total)
+
+    def _count_left(self) -> int:
+        return 0 if self._db.read_only else groups.count_ungrouped(self._db)
 
     def _step(self) -> bool:
         """False when nothing is left to do."""
         if self._block is None:
-            left = 0 if self._db.read_only else groups.count_ungrouped(self._db)
+            left = self._count_left()
             if not left:
                 return False
             even_size = math.ceil(left / math.ceil(left / BLOCK))

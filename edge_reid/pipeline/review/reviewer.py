@@ -20,7 +20,7 @@ from edge_reid.pipeline.review.grouper import Grouper
 from edge_reid.pipeline.review.question import Progress, Question
 from edge_reid.pipeline.review.queue import Queue
 from edge_reid.pipeline.review.rework import Rework
-from edge_reid.store import groups
+from edge_reid.store import exchange, groups, set_aside
 
 Shown = Question | Sighting | Sequence[Sighting]
 """What a person was looking at."""
@@ -65,7 +65,7 @@ class Reviewer(Browsing):
         self._grouper, self._rework = Grouper(self._reader, nearby), Rework(self._reader, nearby)
         self._queue = Queue(self._reader, self._rework)
         self._skipped: list[set[str | None]] = []
-        self._has_changed = False
+        self._mark_at_opening: str | None = exchange.latest_mark(self.gallery.db)
         self._lock = threading.RLock()
 
     def __enter__(self) -> "Reviewer":
@@ -73,15 +73,15 @@ class Reviewer(Browsing):
 
     def __exit__(self, error_type: type[BaseException] | None, *error: object) -> None:
         if error_type:  # Ctrl+C must not wait for a calibration
-            self._has_changed = False
+            self._mark_at_opening = None
         self.close()
 
     def close(self) -> None:
         """After changes, this first stores the gallery's calibration, so that the next program need not measure it."""
         with self._lock:
-            has_changed, self._has_changed = self._has_changed, False
+            mark, self._mark_at_opening = self._mark_at_opening, None
             try:
-                if has_changed:
+                if mark and mark != exchange.latest_mark(self.gallery.db):
                     self._recogniser.store_calibration()
             finally:
                 self.gallery.close()
@@ -171,7 +171,6 @@ class Reviewer(Browsing):
                 groups.take_out(self.gallery.db, [each.id for each in taken_out])
                 if species:
                     self.gallery.set_species(name, species)
-            self._has_changed = True
             near = self._rework.vectors(chosen)
             self._rework.doubt_rivals(name, chosen, near)
             self._rework.free_waiting(near)
@@ -185,8 +184,12 @@ class Reviewer(Browsing):
             without: Sightings, or their ids, that go on waiting.
             other: It is another species, or a person. The gallery learns that, and drops the pixels.
         """
-        with self._lock:
-            return verdicts.reject(self.gallery, _split(shown, without)[0], other=other)
+        chosen, taken_out = _split(shown, without)
+        with self._lock, self._rework.taking_back(chosen):
+            for each in chosen if other else ():
+                set_aside.keep_crop(self.gallery.db, each.id)
+            groups.take_out(self.gallery.db, [each.id for each in taken_out])
+            return verdicts.reject(self.gallery, chosen, other=other)
 
     def skip(self, shown: Shown) -> None:
         """Leave it waiting, and do not ask about it again until `unskip`, or until the gallery is next opened."""
@@ -201,10 +204,9 @@ class Reviewer(Browsing):
 
     def review_again(self, shown: Shown) -> str:
         """Send sightings back to the queue, whoever decided them. They wait there until a person rules."""
-        with self._lock:
-            chosen, _ = _split(shown, ())
+        chosen, _ = _split(shown, ())
+        with self._lock, self._rework.taking_back(chosen):
             self._skipped = [ids - {each.id for each in chosen} for ids in self._skipped]
-            self._has_changed = True
             return verdicts.reopen(self.gallery, chosen)
 
     def undo(self, action: str | None = None) -> str:
@@ -213,12 +215,15 @@ class Reviewer(Browsing):
         Args:
             action: What a verdict returned, or an id from `history`. None is the last one that still stands.
         """
-        with self._lock, self.gallery.writing():
+        with self._lock:
             action = action or verdicts.last_standing(self.gallery)
             if action is None:
                 raise RefusedError("there is no verdict to undo")
-            self._has_changed = True
-            return verdicts.undo(self.gallery, action, self._recogniser.embed_for_storing)
+            ruled = verdicts.sightings_of(self.gallery, action)
+            with self._rework.taking_back(ruled):
+                for each in ruled:
+                    set_aside.keep_crop(self.gallery.db, each.id)  # in case this brings back the verdict `other`
+                return verdicts.undo(self.gallery, action, self._recogniser.embed_for_storing)
 
     def rename(self, name: str, new_name: str, *, insist: bool = False) -> None:
         """Refused if another individual has the new name or, unless you `insist`, one that is like it."""
@@ -230,7 +235,6 @@ class Reviewer(Browsing):
     def merge(self, name: str, into: str) -> None:
         """Two names turned out to be one animal: give all photos and sightings of `name` to `into`."""
         self.gallery.merge(name, into)
-        self._has_changed = True
 
     def keep_apart(self, name: str, other: str) -> None:
         """Say that two individuals are not one animal, so that `duplicates` no longer offers them."""
@@ -245,7 +249,6 @@ class Reviewer(Browsing):
             keep: Which of the two names it keeps. The default is `left`.
         """
         flanks.link(self.gallery, left, right, keep or left)
-        self._has_changed = True
 
     def set_species(self, name: str, species: str | None) -> None:
         """None clears it."""
@@ -257,19 +260,17 @@ class Reviewer(Browsing):
 
     def move_photo(self, photo_id: str, to: str, *, known: bool | None = None) -> None:
         """Give a photo to another individual, known or new. `known` is as for `name`."""
-        with self.gallery.writing():
+        with self._lock, self._rework.losing_photo(photo_id):
             self.gallery.move_photo(photo_id, naming.checked(self.gallery, to, known))
-        self._has_changed = True
 
     def remove_photo(self, photo_id: str) -> None:
         """It is no longer compared with. A verdict on its sighting stands."""
-        self.gallery.remove_photo(photo_id)
-        self._has_changed = True
+        with self._lock, self._rework.losing_photo(photo_id):
+            self.gallery.remove_photo(photo_id)
 
     def remove(self, name: str) -> None:
         """Delete an individual and its photos. Its sightings go back to the queue."""
         self.gallery.remove(name)
-        self._has_changed = True
 
 
 def _split(shown: Shown, without: Without) -> tuple[list[Sighting], list[Sighting]]:

@@ -5,6 +5,7 @@ verdict, for as long as answers keep changing. Any other is asked about when its
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from edge_reid.gallery import sightings
 from edge_reid.gallery.nearby import Nearby
 from edge_reid.gallery.reconsidering import LogReader, spread
 from edge_reid.gallery.sightings import Filter
-from edge_reid.store import log
+from edge_reid.pipeline.review import other_kinds
+from edge_reid.store import derived, log, set_aside
 from edge_reid.store.database import Row
 
 MOST_ASKED = 128
@@ -51,11 +53,39 @@ class Rework:
         mates = [mate for each in with_boxes for mate in sightings.of_same_frame(self._gallery, each)]
         self.ask_again(mate for mate in mates if mate.identity == name and mate.decided_by == "machine")
 
-    def doubt_matches(self, individuals: set[str], near: Floats) -> None:
+    def _doubt_matches(self, individuals: set[str], near: Floats) -> None:
         """These individuals, given by their ids, have lost photos that the machine's matches may have rested on."""
         self._walk(near, lambda row: _is_machine_match(row) and row["individual"] in individuals)
 
-    def drop_groundless(self, individuals: Iterable[str]) -> None:
+    @contextmanager
+    def taking_back(self, ruled: Sequence[Sighting]) -> Iterator[None]:
+        """A block that takes back what was said of these sightings. What the machine concluded from that goes too."""
+        gallery, near = self._gallery, self.vectors(ruled)
+        with gallery.writing():
+            before = [sightings.row_of(gallery, each.id) for each in ruled]
+            yield
+            owners = {row["individual"] for row in before if row["verdict"] == "named"}
+            self._drop_groundless(owners)
+            for row in before:
+                if row["status"] == "other":
+                    other_kinds.restore_crop(self._reader, row["id"])
+        if any(row["verdict"] == "other" for row in before):
+            other_kinds.unteach(self._reader)
+        self._doubt_matches(owners, near)
+        self.free_waiting(near)
+
+    @contextmanager
+    def losing_photo(self, photo_id: str) -> Iterator[None]:
+        """A block that takes a photo from its individual. The matches that rested on it are asked about again."""
+        with self._gallery.writing():
+            photo = self._gallery.photo_row(photo_id)
+            vector = derived.vector(self._gallery.db, photo["number"])
+            yield
+            self._drop_groundless([photo["individual"]])
+        if vector is not None:
+            self._doubt_matches({photo["individual"]}, vector[None])
+
+    def _drop_groundless(self, individuals: Iterable[str]) -> None:
         """An individual that has neither a photo nor a person's word left loses the machine's matches too."""
         for individual in individuals:
             matched = sightings.find(self._gallery, Filter(individual=individual))
@@ -66,8 +96,9 @@ class Rework:
 
     def ask_again(self, some: Iterable[Sighting]) -> int:
         """Store today's answers for them and their visits, and return how many now have another status or name."""
+        basis = self._reader.recogniser.basis()
         answers = list(self._answers(some))
-        self._store(answers)
+        self._store(answers, basis)
         return sum(_differs(*answer) for answer in answers)
 
     def _walk(
@@ -78,18 +109,17 @@ class Rework:
         most: int | None = None,
     ) -> None:
         wanted = (log.as_sightings(self._gallery.db, [row])[0] for row in self._nearby.rows(near) if is_wanted(row))
-        answers, unchanged = [], 0
+        basis, answers, unchanged = self._reader.recogniser.basis(), [], 0
         for asked, (sighting, result) in enumerate(self._answers(wanted), 1):
             if is_relevant(result):
                 answers.append((sighting, result))
             unchanged = 0 if is_relevant(result) and _differs(sighting, result) else unchanged + 1
             if unchanged == _PATIENCE or asked == most:
                 break
-        self._store(answers)
+        self._store(answers, basis)
 
     def _answers(self, some: Iterable[Sighting]) -> Iterator[tuple[Sighting, Result]]:
         """One for each visit."""
-        self._basis = self._reader.recogniser.basis()
         seen: set[str | None] = set()
         for sighting in some:
             if sighting.id not in seen and sighting.verdict != "undone":
@@ -98,13 +128,15 @@ class Rework:
                 if any(each.has_crop for each in visit):
                     yield sighting, self._reader.reconsider(sighting)
 
-    def _store(self, answers: list[tuple[Sighting, Result]]) -> None:
+    def _store(self, answers: list[tuple[Sighting, Result]], basis: str) -> None:
         if not answers or self._gallery.db.read_only:
             return
         with self._gallery.writing():
             for sighting, result in answers:
                 for each in self._reader.visit_of(sighting):
-                    sightings.revise(self._gallery, each.id or "", result, self._basis)
+                    if result.status == "other":
+                        set_aside.keep_crop(self._gallery.db, each.id)
+                    sightings.revise(self._gallery, each.id or "", result, basis)
 
 
 def _is_machine_match(row: Row) -> bool:
