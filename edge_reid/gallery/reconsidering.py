@@ -19,9 +19,9 @@ from edge_reid.matching.matcher import Matcher
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS
 from edge_reid.media import load_crop
 from edge_reid.store import catalogue, log
-from edge_reid.store.settle import standing_verdict
 from edge_reid.store.database import Row
 from edge_reid.store.records import key_of
+from edge_reid.store.settle import standing_verdict
 
 T = TypeVar("T")
 

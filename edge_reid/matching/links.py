@@ -36,6 +36,12 @@ class Weights(NamedTuple):
 # and from drawn coats. Some had shared sites, and some a weakened embedding, which is what the second set is for.
 _WITH_EMBEDDING = Weights(-0.4, 1.4, 1.0, 2.5, 1.7)
 _MARKINGS_ALONE = Weights(0.65, 1.8, 0.75, 0.0, 0.0)
+# The rest were compared on the same studies. No real species had a wider spread than this.
+_WIDEST_SPREAD = 1.5
+# A link that falls short of the best link of both its photos, by more than the first, loses the second for each unit.
+_FREE_SHORTFALL, _COST_OF_SHORTFALL = 0.6, 3.0
+# Among few photos, the weaker neighbours say little. This is divided by the root of their count.
+_COST_OF_FEW = 3.0
 
 
 class Links(NamedTuple):
@@ -46,11 +52,15 @@ class Links(NamedTuple):
     log_odds: Floats
 
 
-def nearest_neighbours(vectors: Floats) -> tuple[Indices, Floats]:
-    """For each of two or more photos, the nearest others by the embedding, and their cosines."""
+def nearest_neighbours(vectors: Floats, visits: Indices) -> tuple[Indices, Floats]:
+    """For each of two or more photos, the nearest others by the embedding, and their cosines.
+
+    `visits` labels each photo. Those of one visit are known to be together, so they get -1 and crowd out no other.
+    """
     count = len(vectors)
     centred = unit(vectors - vectors.mean(0) * count / (count + _PRIOR_PHOTOS))
     similarity = centred @ centred.T
+    similarity[visits[:, None] == visits] = -1
     np.fill_diagonal(similarity, -np.inf)
     wanted = min(NEIGHBOURS, count - 1)
     neighbours = np.argpartition(-similarity, wanted - 1, axis=1)[:, :wanted].copy()
@@ -68,12 +78,14 @@ def score_neighbours(query: QueryPoints, neighbours: Sequence[Markings], similar
     return np.column_stack(columns).astype(np.float32)
 
 
-def weigh(neighbours: Indices, scores: Floats) -> Links:
+def weigh(neighbours: Indices, scores: Floats, visits: Indices) -> Links:
     """From each photo's neighbours and their scores. Two photos that list each other get the mean of both views."""
     count = len(neighbours)
     weaker = np.quantile(scores, _WEAKER_QUANTILE, axis=1)
+    of_own_visit = (visits[neighbours] == visits[:, None])[..., None]
+    best = np.where(of_own_visit, scores.min(1, keepdims=True), scores).max(1)
     # How far a usual photo's nearest neighbour stands out shows how well the embedding knows this species.
-    spread = np.median(scores[..., _EMBEDDING].max(1)) - np.median(weaker[:, _EMBEDDING])
+    spread = min(np.median(best[:, _EMBEDDING]) - np.median(weaker[:, _EMBEDDING]), _WIDEST_SPREAD)
 
     asking, listed = np.repeat(np.arange(count), neighbours.shape[1]), neighbours.ravel()
     keys = np.minimum(asking, listed) * count + np.maximum(asking, listed)
@@ -84,4 +96,7 @@ def weigh(neighbours: Indices, scores: Floats) -> Links:
 
     clues = np.column_stack([np.ones(len(pairs)), rare_lead, core, embedding, np.full(len(pairs), spread)])
     log_odds = np.maximum(clues @ _WITH_EMBEDDING, clues @ _MARKINGS_ALONE)
+    best_link = best[:, _RARE] + best[:, _EMBEDDING]
+    shortfall = np.minimum(best_link[first], best_link[second]) - (rare + embedding)
+    log_odds -= _COST_OF_SHORTFALL * np.maximum(shortfall - _FREE_SHORTFALL, 0) + _COST_OF_FEW / np.sqrt(count)
     return Links(first, second, log_odds.astype(np.float32))

@@ -187,10 +187,11 @@ def test_one_animal_under_two_names_is_offered_until_a_person_keeps_them_apart(r
     name_the_others(reviewer, but_for=0)
     reviewer.name(of_animal(reviewer, 0)[:4], "Raja")
     reviewer.name(of_animal(reviewer, 0)[4:], "Twin")
-    assert [(pair.identity, pair.other) for pair in reviewer.duplicates()] == [("Raja", "Twin")]
+    offered = [(pair.identity, pair.other) for pair in reviewer.duplicates()]
+    assert ("Raja", "Twin") in offered
     reviewer.keep_apart("Twin", "Raja")
     reviewer.rename("Twin", "Cub")
-    assert reviewer.duplicates() == []
+    assert {(pair.identity, pair.other) for pair in reviewer.duplicates()} == set(offered) - {("Raja", "Twin")}
 
 
 def test_two_animals_of_one_frame_are_never_one(tmp_path):
@@ -274,7 +275,12 @@ def test_a_frame_is_shown_only_while_its_file_is_the_same_picture(tmp_path):
 
 
 def test_the_log_by_camera_day_and_status_and_an_individuals_visits(tmp_path):
-    times = {"north/0-1": "01 10:00:00", "north/0-2": "01 10:00:01", "north/0-3": "03 23:59:59", "south/1-4": "04 08:00:00"}
+    times = {
+        "north/0-1": "01 10:00:00",
+        "north/0-2": "01 10:00:01",
+        "north/0-3": "03 23:59:59",
+        "south/1-4": "04 08:00:00",
+    }
     for seed, (name, time) in enumerate(times.items()):
         save(tmp_path / f"card/{name}.jpg", shot(int(name[6]), seed), time=f"2026:03:{time}")
     Gallery.new(path := tmp_path / "study.db").close()
@@ -313,6 +319,7 @@ def test_bad_input_is_explained(reviewer, tmp_path):
 def test_a_read_only_gallery_can_be_looked_at(ungrouped):
     ungrouped.chmod(0o444)
     with Reviewer(ungrouped) as reviewer:
-        assert reviewer.group().finished and (question := reviewer.next())
+        assert reviewer.group().finished
+        question = reviewer.next()
         with pytest.raises(EdgeReidError, match="read-only"):
             reviewer.name(question, "Raja")

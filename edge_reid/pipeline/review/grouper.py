@@ -109,13 +109,14 @@ class Grouper:
         if len(places) < 2:
             return places, np.array(vectors), None
 
-        neighbours, similarity = links.nearest_neighbours(np.array(vectors))
+        visits = np.unique([rows[place]["visit"] or rows[place]["id"] for place in places], return_inverse=True)[1]
+        neighbours, similarity = links.nearest_neighbours(np.array(vectors), visits)
         scores = []
         for photo, others in enumerate(neighbours.tolist()):
             query = QueryPoints(markings[photo], masks[photo])
             scores.append(links.score_neighbours(query, [markings[other] for other in others], similarity[photo]))
             yield step
-        first, second, log_odds = links.weigh(neighbours, np.array(scores))
+        first, second, log_odds = links.weigh(neighbours, np.array(scores), visits)
         return places, np.array(vectors), Links(np.take(places, first), np.take(places, second), log_odds)
 
     def _store_missing_vectors(self, numbers: list[int], vectors: Floats) -> None:
