@@ -82,6 +82,7 @@ class LogReader:
         if not frames:
             return None
         row = sightings.row_of(self.gallery, next(iter(frames)))
+        # It is never `found`: a study that happens to name one species first must not lose the pixels of its second.
         query = Query(
             list(frames.values()), row["species"], row["viewpoint"], whole_frame_pixels(row), lambda: key_of(row)
         )

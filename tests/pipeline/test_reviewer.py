@@ -173,14 +173,14 @@ def test_a_slip_of_the_keyboard_or_a_merged_candidate_makes_no_individual(review
 
 def test_two_flanks_become_one_animal(reviewer):
     reviewer.name(reviewer.next(), "L1", flank="left")
-    reviewer.name(reviewer.next(), "R7")
+    reviewer.name(of_animal(reviewer, 3), "R7")
     with pytest.raises(RefusedError, match="left side"):
         reviewer.link_flanks("R7", "L1")
     assert {each.viewpoint for each in reviewer.photos("R7").items} == {None}
     reviewer.link_flanks("L1", "R7")
     assert {each.viewpoint for each in reviewer.photos("L1").items} == {"left", "right"}
     sides = {(who(each), each.viewpoint) for each in reviewer.sightings(individual="L1").items}
-    assert sides == {("animal 0", "left"), ("animal 1", "right")}
+    assert sides == {("animal 0", "left"), ("animal 3", "right")}
 
 
 def test_one_animal_under_two_names_is_offered_until_a_person_keeps_them_apart(reviewer):
@@ -195,18 +195,18 @@ def test_one_animal_under_two_names_is_offered_until_a_person_keeps_them_apart(r
 
 
 def test_two_animals_of_one_frame_are_never_one(tmp_path):
-    frames = {f"{seed}.jpg": [LEFT, RIGHT] for seed in range(3)}
+    frames = {f"{seed}.jpg": [LEFT, RIGHT] for seed in range(6)}
     for seed, name in enumerate(frames):
-        save(tmp_path / "card" / name, scene(0, 0, seed))
+        save(tmp_path / "card" / name, scene(0, 0, seed) if seed < 3 else scene(2, 3, seed))
     Gallery.new(path := tmp_path / "study.db").close()
     boxes = detections(tmp_path / "boxes.json", frames)
     edge_reid.identify(path, tmp_path / "card", detections=boxes, log=True, progress=False)
     with Reviewer(path) as reviewer:
         found = all_groups(reviewer)
-        assert len(found) < 6 and all(len({each.path for each in group}) == len(group) for group in found)
+        assert len(found) <= 6 and all(len({each.path for each in group}) == len(group) for group in found)
         while question := reviewer.next():
             reviewer.name(question, f"animal {len(reviewer.gallery)}")
-        assert len({(each.path, each.identity) for each in reviewer.sightings().items}) == 6
+        assert len({(each.path, each.identity) for each in reviewer.sightings().items}) == 12
 
 
 def test_whole_frames_of_one_camera_are_not_grouped_by_their_scenery(tmp_path):
@@ -215,15 +215,15 @@ def test_whole_frames_of_one_camera_are_not_grouped_by_their_scenery(tmp_path):
         frame[200:296, 200:328] = shot(animal)[::2, ::2]
         save(tmp_path / f"card/{animal}-0.jpg", frame)
     Gallery.new(path := tmp_path / "study.db").close()
-    edge_reid.identify(path, tmp_path / "card", log=True, progress=False)
+    edge_reid.identify(path, tmp_path / "card", detector="none", log=True, progress=False)
     with Reviewer(path) as reviewer:
         assert [len(group) for group in all_groups(reviewer)] == [1] * 4
 
 
 def test_latecomers_join_the_groups_that_wait(reviewer, study, tmp_path):
-    log_shots(study, tmp_path / "later", {5: 2, 9: 1}, first_seed=20)
+    log_shots(study, tmp_path / "later", {5: 2, 9: 2}, first_seed=20)
     assert len(reviewer.next(group_first=False).sightings) == 9
-    assert sorted(len(group) for group in all_groups(reviewer)) == [1, 3, 4, 5, 5, 7, 9]
+    assert sorted(len(group) for group in all_groups(reviewer)) == [2, 3, 4, 5, 5, 7, 9]
 
 
 def test_grouping_shows_progress_and_resumes(ungrouped, monkeypatch):
@@ -260,6 +260,18 @@ def test_pixels_go_with_the_verdict_other_and_an_undo_brings_them_back(study):
     with Reviewer(study) as reviewer:  # now only the card has them
         reviewer.undo()
         assert reviewer.overview().waiting == 31 and all(each.has_crop for each in reviewer.sightings().items)
+
+
+def test_what_is_like_a_rejected_kind_leaves_the_queue_until_that_is_undone(reviewer):
+    name_the_others(reviewer, but_for=0)
+    rejected, rest = of_animal(reviewer, 0)[:2], of_animal(reviewer, 0)[2:]
+    reviewer.reject(rejected, other=True)
+    assert {(each.status, each.decided_by, each.has_crop) for each in of_animal(reviewer, 0)[2:]} == {
+        ("other", "machine", False)
+    }
+    reviewer.undo()
+    assert ids(reviewer.next().sightings) == ids(rejected + rest)
+    assert all(each.has_crop for each in of_animal(reviewer, 0))
 
 
 def test_a_frame_is_shown_only_while_its_file_is_the_same_picture(tmp_path):

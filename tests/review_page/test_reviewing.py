@@ -93,7 +93,6 @@ def test_rejecting_as_another_kind_asks_first_and_drops_the_pixels(open_tab, rev
     expect(tab.go("sightings?status=other").page.locator(".no-picture").first).to_be_visible()
 
 
-@pytest.mark.xfail(reason="the queue does not yet hold back two animals of one frame")
 def test_the_viewer_draws_markings_zooms_and_shows_the_box_and_the_reason(open_tab, gallery, tmp_path):
     save(tmp_path / "card/twins.jpg", scene(0, 0))
     boxes = detections(tmp_path / "d.json", {"twins.jpg": [LEFT, RIGHT]})

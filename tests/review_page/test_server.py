@@ -101,7 +101,6 @@ def test_a_file_whose_name_is_not_unicode_can_be_reviewed(gallery, tmp_path):
         assert ask(server, "api/reject", as_shown(read(server, "question")["question"])).status == 200
 
 
-@pytest.mark.xfail(reason="the queue does not yet hold back two animals of one frame")
 def test_the_page_gets_the_answer_and_reason_that_identify_gave(gallery, tmp_path):
     save(tmp_path / "card/twins.jpg", scene(0, 0))
     boxes = detections(tmp_path / "d.json", {"twins.jpg": [LEFT, RIGHT]})
@@ -111,7 +110,7 @@ def test_the_page_gets_the_answer_and_reason_that_identify_gave(gallery, tmp_pat
         while question := read(server, "question")["question"]:
             shown.append((question["status"], question["reason"], question["confidence"]))
             ask(server, "api/skip", as_shown(question))
-    assert sorted(shown) == sorted(("uncertain", row.reason, pytest.approx(row.confidence)) for row in rows)
+    assert shown == [("uncertain", row.reason, pytest.approx(row.confidence)) for row in rows]
 
 
 def test_a_page_past_the_end_is_the_last_page(server):

@@ -69,6 +69,8 @@ class Rework:
             for row in before:
                 if row["status"] == "other":
                     other_kinds.restore_crop(self._reader, row["id"])
+        if any(row["verdict"] == "other" for row in before):
+            other_kinds.unteach(self._reader)
         self._doubt_matches(owners, near)
         self.free_waiting(near)
 
