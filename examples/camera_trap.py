@@ -1,4 +1,4 @@
-"""Enrol a folder of known animals, then name each photo on a card.
+"""Enrol a folder of known animals, then find and name the animals in each frame on a card.
 
 python examples/camera_trap.py reserve.db known/ card/
 """
@@ -14,12 +14,14 @@ def main(gallery: str, known: str, card: str) -> None:
     with Identifier(gallery) as reid:
         for photo in sorted(Path(card).rglob("[!.]*.[jJ][pP]*[gG]")):
             try:
-                # With a detector or a motion mask, pass box=Box(x, y, w, h) too.
-                result = reid.identify(photo)
+                results = reid.identify_frame(photo, log=True)
             except EdgeReidError as error:
                 print(error)
                 continue
-            print(f"{photo}: {result.identity or result.status} ({result.confidence:.0%})")
+            for result in results:
+                print(f"{photo}: {result.identity or result.status} in {result.box}")
+            if not results:
+                print(f"{photo}: nothing")
 
 
 if __name__ == "__main__":

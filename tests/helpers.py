@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import PIL.Image
 from PIL.ExifTags import IFD, Base
 
-from edge_reid.media.drawn import Animal, herd
+from edge_reid.media.drawn import Animal, herd, landscape
 
 TINY_RECIPE = """
 [network]
@@ -99,6 +100,34 @@ def scene(left=None, right=None, seed=9):
         if number is not None:
             frame[120:312, x : x + 256] = shot(number, seed)
     return frame
+
+
+CLIP_FPS = 5
+
+
+def walk(rightwards, leftwards=None, steps=10):
+    """Frames of the numbered animals crossing a scene from each side. With neither, a second of the empty scene."""
+    ground = landscape(np.random.default_rng(0))[:480, :854]
+    if rightwards is None and leftwards is None:
+        return [ground] * CLIP_FPS
+    frames, rng = [], np.random.default_rng(1)
+    for left_px in np.linspace(15, 583, steps).astype(int):
+        frame = ground
+        if rightwards is not None:
+            frame = Animal.drawn(rightwards).standing_in(frame, left_px, 120, rng)
+        if leftwards is not None:
+            frame = Animal.drawn(leftwards).standing_in(frame, 598 - left_px, 170, rng)
+        frames.append(frame)
+    return frames
+
+
+def write_clip(path, frames):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), CLIP_FPS, frames[0].shape[1::-1])
+    for frame in frames:
+        video.write(frame[..., ::-1].copy())
+    video.release()
+    return path
 
 
 def detections(path, images, categories=None, **top):

@@ -1,12 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
-import cv2
 import pytest
 
 import edge_reid
 from edge_reid import builtin
-from tests.helpers import save, shot
+from tests.helpers import save, scene, shot, walk, write_clip
 
 
 def test_every_public_name_loads():
@@ -29,22 +29,26 @@ def example(pytestconfig):
     return run
 
 
+def test_every_example_is_run_here(pytestconfig):
+    tests = Path(__file__).read_text()
+    assert all(path.name in tests for path in (pytestconfig.rootpath / "examples").glob("*.*"))
+
+
 def test_the_camera_trap_example(example, known, tmp_path):
-    save(tmp_path / "card/1.jpg", shot(3))
+    save(tmp_path / "card/1.jpg", scene(3, 4))
     save(tmp_path / "card/2.jpg", b"")
+    save(tmp_path / "card/3.jpg", scene())
     lines = example("camera_trap.py", tmp_path / "g.db", known, tmp_path / "card").splitlines()
-    assert "drawn-3" in lines[0] and "empty" in lines[1]
+    assert sorted(line.split()[1] for line in lines[:2]) == ["drawn-3", "drawn-4"]
+    assert "the file is empty" in lines[2] and lines[3].endswith("nothing")
 
 
-def test_the_video_example(example, gallery, tmp_path):
-    video = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 2, (256, 192))
-    for seed, number in enumerate((1, 1, 4, 4)):
-        video.write(shot(number, seed)[..., ::-1].copy())
-    video.release()
-    assert [line.split()[-1] for line in example("video.py", gallery, tmp_path / "clip.avi").splitlines()] == [
-        "drawn-1",
-        "drawn-4",
-    ]
+def test_the_feeding_station_example(example, gallery, tmp_path):
+    gap = walk(None) * 3
+    clip = write_clip(tmp_path / "clip.avi", walk(1) + gap + walk(4) + gap + walk(1))
+    lines = example("video.py", gallery, clip).splitlines()
+    assert [line.split()[1] for line in lines] == ["drawn-1", "drawn-4", "drawn-1"]
+    assert "visit 2 today" in lines[2]
 
 
 def test_the_latency_example(example):

@@ -41,14 +41,14 @@ class Box:
 
     def iou(self, other: "Box") -> float:
         """The area that two boxes share, over that which they cover."""
-        shared = self._shared_area(other)
+        shared = self.shared_area(other)
         return shared / (self.area + other.area - shared)
 
     def overlaps(self, other: "Box") -> bool:
         """Whether most of the smaller box lies inside the larger."""
-        return self._shared_area(other) > min(self.area, other.area) / 2
+        return self.shared_area(other) > min(self.area, other.area) / 2
 
-    def _shared_area(self, other: "Box") -> float:
+    def shared_area(self, other: "Box") -> float:
         width = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
         height = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
         return max(width, 0) * max(height, 0)

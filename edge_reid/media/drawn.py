@@ -14,6 +14,7 @@ from edge_reid.media import resize
 HEIGHT, WIDTH = 192, 256
 _LIGHT = ((232, 226, 212), (214, 160, 84), (196, 120, 58), (170, 166, 158), (222, 196, 146))
 _DARK = ((28, 24, 22), (84, 48, 26), (52, 50, 58))
+_GROUND = np.array([104, 116, 76])
 
 
 def _field(cells: int, rng: Generator) -> NDArray[Any]:
@@ -55,14 +56,32 @@ class Animal:
 
     def shot(self, rng: Generator) -> Pixels:
         """A picture with its own pose, light and ground."""
+        coat, cover = self._posed(rng)
+        texture = 1 + 0.1 * _field(5, rng) + 0.06 * _field(40, rng)
+        ground = texture[..., None] * (_GROUND + rng.normal(0, 6, 3))
+        picture = (cover * coat + (1 - cover) * ground) * rng.uniform(0.85, 1.1)
+        return np.asarray(picture.clip(0, 255), np.uint8)
+
+    def standing_in(self, frame: Pixels, left_px: int, top_px: int, rng: Generator) -> Pixels:
+        """A copy of a frame with this animal in it."""
+        coat, cover = self._posed(rng)
+        frame = frame.copy()
+        behind = frame[top_px : top_px + HEIGHT, left_px : left_px + WIDTH]
+        behind[:] = (cover * coat + (1 - cover) * behind).clip(0, 255)
+        return frame
+
+    def _posed(self, rng: Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The coat, and how much of each pixel it covers."""
         pose = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), rng.uniform(-6, 6), rng.uniform(0.95, 1.1))
         pose[:, 2] = pose[:, 2] + rng.uniform(-7, 7, 2)
         coat = cv2.warpAffine(self.coat, pose, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
-        cover = cv2.warpAffine(self.outline, pose, (WIDTH, HEIGHT))[..., None]
-        texture = 1 + 0.1 * _field(5, rng) + 0.06 * _field(40, rng)
-        ground = texture[..., None] * (np.array([104, 116, 76]) + rng.normal(0, 6, 3))
-        picture = (cover * coat + (1 - cover) * ground) * rng.uniform(0.85, 1.1)
-        return np.asarray(picture.clip(0, 255), np.uint8)
+        return coat, cv2.warpAffine(self.outline, pose, (WIDTH, HEIGHT))[..., None]
+
+
+def landscape(rng: Generator) -> Pixels:
+    """A camera trap's view of uneven ground, in a frame of 1024 x 768 pixels."""
+    patches = cv2.resize(1 + 0.1 * _field(9, rng) + 0.06 * _field(120, rng), (4 * WIDTH, 4 * HEIGHT))
+    return np.asarray((patches[..., None] * _GROUND).clip(0, 255), np.uint8)
 
 
 def herd(individuals: int, shots_each: int, seed: int = 0) -> tuple[list[Pixels], list[str]]:

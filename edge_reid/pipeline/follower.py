@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from edge_reid.core.arrays import Pixels
-from edge_reid.core.box import WHOLE
+from edge_reid.core.box import WHOLE, Box
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.core.result import Result
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME, Recogniser
 from edge_reid.gallery.rulings import with_verdict
-from edge_reid.matching.tracks import Glimpse, Track, Tracker
+from edge_reid.matching.tracker import Tracker
+from edge_reid.matching.tracks import Glimpse, Track, View
 from edge_reid.media import Picture, is_blank
 from edge_reid.media.motion import Motion
 from edge_reid.pipeline.animal import Animal
@@ -28,6 +29,11 @@ LOOK_GAP_S = 0.2
 _CROP_GAP_S = 0.3
 # Leaves and shadows get a box in a look or two, or only faintly. An animal that is seen so briefly must be a sure one.
 _LEAST_LOOKS, _LEAST_CONFIDENCE, _SURE_CONFIDENCE = 3, 0.5, 0.75
+# A box that split from another, and never left its side, is a part of that animal unless it lasts this long.
+_LOOKS_OF_A_COMPANION = 10
+# A thing whose boxes all overlap its first by this much has not moved.
+_UNMOVED_IOU = 0.5
+_SLIVER_AREA = 0.1
 
 
 @dataclass
@@ -36,29 +42,37 @@ class _Visit:
 
     start: datetime | None
     end: datetime | None
+    first_box: Box
+    has_moved: bool = False
     looks: int = 0
     confidence: float = 0.0
     best: list[tuple[float, Finding]] = field(default_factory=list)
     """With their worth, the best first."""
-    has_clear_crop: bool = False
+    view: View = View.CROWDED
+    """That of all of `best`: the best that there has been."""
     names_beside_it: set[str] = field(default_factory=set)
     """Those of the other animals that were in view with it."""
 
-    def offer(self, finding: Finding, *, is_clear: bool) -> None:
+    def offer(self, finding: Finding, view: View) -> None:
         """A crop that may hold two animals is kept only until there is another, and is never pooled."""
-        if is_clear and not self.has_clear_crop:
-            self.best, self.has_clear_crop = [], True
-        if self.has_clear_crop and not is_clear:
+        if view < self.view:
             return
+        offered = [(worth(finding), finding), *(self.best if view == self.view else ())]
         kept: list[tuple[float, Finding]] = []
-        for value, crop in sorted([*self.best, (worth(finding), finding)], key=lambda pair: -pair[0]):
+        for value, crop in sorted(offered, key=lambda pair: -pair[0]):
             if all(abs(_position_s(crop) - _position_s(better)) >= _CROP_GAP_S for _, better in kept):
                 kept.append((value, crop))
-        self.best = kept[: BEST_CROPS if is_clear and finding.animal else 1]
+        self.best, self.view = kept[: BEST_CROPS if view > View.CROWDED and finding.animal else 1], view
 
-    @property
-    def is_convincing(self) -> bool:
-        return self.confidence >= (_LEAST_CONFIDENCE if self.looks >= _LEAST_LOOKS else _SURE_CONFIDENCE)
+    def is_convincing(self, track: Track) -> bool:
+        is_other, is_brief = track.kind == "other", self.looks < _LEAST_LOOKS
+        if track.part_of and (is_other or self.looks < _LOOKS_OF_A_COMPANION):
+            return False
+        is_sliver = self.view < View.WHOLE and self.first_box.area < _SLIVER_AREA and not track.name
+        if is_brief and (is_other or is_sliver):
+            return False
+        is_scenery = is_other and not self.has_moved
+        return self.confidence >= (_SURE_CONFIDENCE if is_scenery or is_brief else _LEAST_CONFIDENCE)
 
 
 class Follower:
@@ -93,30 +107,32 @@ class Follower:
             with suppress(ImageError):  # too small to be cut out, or blank
                 seen.append((detection, *self._examine(picture, detection, row)))
         placed = self._tracker.look([glimpse for _, _, glimpse in seen], position_s)
-        for track, place, is_clear in placed:
+        for track, place, view in placed:
             detection, finding, glimpse = seen[place]
-            visit = self._visits.setdefault(track, _Visit(time, time))
+            visit = self._visits.setdefault(track, _Visit(time, time, glimpse.box))
             visit.confidence = max(visit.confidence, 1.0 if glimpse.name else detection.confidence or 1.0)
-            visit.offer(finding, is_clear=is_clear)
-            if is_clear:
-                others = (seen[other][2] for _, other, is_apart in placed if other != place and is_apart)
-                visit.names_beside_it |= {each.name for each in others if each.name}
+            visit.offer(finding, view)
+            visit.has_moved |= view > View.CROWDED and glimpse.box.iou(visit.first_box) < _UNMOVED_IOU
+            if view > View.CROWDED and track.part_of is None:
+                others = [each for each in placed if each.track is not track and each.view > View.CROWDED]
+                names = (seen[each.place][2].name for each in others if each.track.part_of is None)
+                visit.names_beside_it.update(filter(None, names))
 
     def _examine(self, picture: Picture, detection: Detection, row: Sighting) -> tuple[Finding, Glimpse]:
         if not detection.may_be_animal:
             finding = bystander(picture, detection, row, to_store=self._to_store)
-            return finding, Glimpse(finding.row.box or WHOLE, detection.content)
+            return finding, Glimpse(finding.row.box or WHOLE, str(detection.content))
         animal = Animal.cut(picture, detection, self._recogniser.embedder.info.input_size)
         if is_blank(animal.crop):
             raise ImageError("the picture is blank")
         appearance = self._recogniser.describe(animal.crop)
         finding = Finding(replace(row, box=animal.box, content=detection.content), None, animal, appearance)
-        name = answer_together(self._recogniser, [finding]).identity
-        return finding, Glimpse(animal.box, detection.content, appearance, name)
+        alone = answer_together(self._recogniser, [finding])
+        return finding, Glimpse(animal.box, "other" if alone.status == "other" else "animal", appearance, alone.identity)
 
     def _conclude(self, tracks: list[Track]) -> list[Finding]:
-        visits = [self._visits.pop(track) for track in tracks]
-        return [self._answer(visit) for visit in visits if visit.is_convincing]
+        visits = {track: self._visits.pop(track) for track in tracks}
+        return [self._answer(visit) for track, visit in visits.items() if visit.is_convincing(track)]
 
     def _answer(self, visit: _Visit) -> Finding:
         crops = [crop for _, crop in visit.best]

@@ -9,6 +9,8 @@ import PIL.Image
 import pytest
 
 from edge_reid import Gallery
+from edge_reid import Gallery
+from edge_reid.gallery import sightings
 from tests.helpers import cli, jsonl, save, shot
 
 FIELDS = {"path", "status", "identity", "confidence", "candidates", "box", "time", "camera", "burst", "error"}
@@ -110,9 +112,11 @@ def test_the_demo_needs_no_extra_and_sends_no_telemetry(tmp_path):
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")}
     done = without(["torch", "onnx", "matplotlib"], "demo", cwd=tmp_path, env=environment)
     assert done.returncode == 0 and "synthetic" in done.stdout and "A stranger" in done.stdout
-    named = re.findall(r"^(\w+).* match +(\w+)", done.stdout, re.MULTILINE)
+    named = re.findall(r"^\S+ +(\w+).* match +(\w+)", done.stdout, re.MULTILINE)
     assert len(named) >= 5 and all(shown == name for shown, name in named)
     assert PIL.Image.open(tmp_path / "edge-reid-demo/contact-sheet.png").width > 1000
+    with Gallery(tmp_path / "edge-reid-demo/herd.db") as left:
+        assert sightings.waiting(left) >= 3
     # With telemetry on, each runtime stores an id under the home folder.
     assert {file.suffix for file in (tmp_path / "home").rglob("*") if file.is_file()} <= {".compiled"}
 
