@@ -70,7 +70,9 @@ def score_clip(reid: Identifier, passages: Sequence[Passage], frames: list[Pixel
         counts["named"] += any(visit.identity == passage.name for visit in own)
         counts["wrong"] += any(visit.identity not in (None, passage.name) for visit in own)
         for progress in (0.3, 0.5, 0.7):
-            rows = reid.identify_frame(frames[round((passage.start_s + progress * passage.duration_s) * LOOKS_A_SECOND)])
+            rows = reid.identify_frame(
+                frames[round((passage.start_s + progress * passage.duration_s) * LOOKS_A_SECOND)]
+            )
             counts["frames"] += 1
             counts["frames named"] += any(row.identity == passage.name for row in rows)
     return counts
@@ -99,7 +101,9 @@ def clips(data: Path, folder: Path) -> None:
             found = score_clips(reid, sorted((data / name / "query").rglob("*.jpg")), made_clips.sceneries(data))
         total = found["passages"]
         named = share(found["named"], total), f"{found['frames named'] / found['frames']:.0%}"
-        rows.append((label, f"{found['one visit']} of {total}", found["mixed"], found["scenery"], *named, found["wrong"]))
+        rows.append(
+            (label, f"{found['one visit']} of {total}", found["mixed"], found["scenery"], *named, found["wrong"])
+        )
     header = "Passages that are one visit", "Visits that mix two", "Scenery sent to review", "Passages named"
     write_table("visits.md", "clips", ("", *header, "Single frames named", "Wrong names"), rows)
 

@@ -1,6 +1,7 @@
 """Tying a gallery to the embedding space of a model, and moving it to another."""
 
 import logging
+import os
 import shlex
 from contextlib import nullcontext
 
@@ -69,6 +70,7 @@ def _record(gallery: Gallery, embedder: Embedder) -> None:
         embedding_space=embedder.info.embedding_space,
         embedding_dim=embedder.info.embedding_dim,
         builtin=embedder.is_builtin,
+        model_path=os.fsencode(embedder.backend.path.resolve()),
         model=ascii(embedder.backend.path.name),
     )
     gallery.db.mark_changed()

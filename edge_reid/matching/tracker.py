@@ -53,6 +53,8 @@ class Tracker:
                 track.move_to(glimpse.box, time_s)
             track.seen_s = time_s
             track.remember(glimpse, view)
+            elders = (other for other in expected if other.kind == "animal" and other.steps > track.steps)
+            track.has_met_animal |= any(_touch(glimpse.box, other.box) for other in elders)
             if track.part_of and track.part_of.in_sight and not _touch(glimpse.box, track.part_of.box):
                 track.part_of = None
             placed.append(Placed(track, place, view))

@@ -66,6 +66,8 @@ class Track:
     is_leaving: bool = False
     part_of: "Track | None" = None
     """The one whose box it split from, for as long as they touch. A detector may box a head by itself."""
+    has_met_animal: bool = False
+    """Whether it has ever touched an animal that had been followed for longer."""
 
     def expected(self, time_s: float) -> Box | None:
         """None if it should be outside the frame by now."""

@@ -1,5 +1,6 @@
 """The enroll command."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from edge_reid.pipeline.identifier import Identifier
 
 # Each commit waits for the disk, so photos are stored several at a time.
 _FRAMES_A_COMMIT = 32
+_FRAMES_FOR_EACH_CLOSE_UP = 2
 
 
 @dataclass
@@ -70,8 +72,9 @@ def enroll(
     frames, finder = frames_and_finder(stills, detections, detector, threshold, backend, device, threads)
     with Identifier(gallery, model, backend, threads, device) as reid:
         examined = Examiner(reid.recogniser, finder, to_store=True, to_enrol=True).examine(frames)
+        sizes = _Sizes()
         for batch in batched(track(examined, "Enrolling", len(frames), show=progress), _FRAMES_A_COMMIT):
-            findings = [finding for of_one_photo in batch for finding in _to_enrol(of_one_photo)]
+            findings = [sizes.unless_missed(finding) for of_one_photo in batch for finding in _to_enrol(of_one_photo)]
             _add(reid, findings, report)
         report.individuals = len(reid.gallery)
     return report
@@ -85,6 +88,23 @@ def _to_enrol(findings: list[Finding]) -> list[Finding]:
         cause = f"the detector found {len(animals)} animals: give the named one's box in a manifest"
         return [Finding(replace(animals[0].row, error=cause))]
     return animals
+
+
+class _Sizes:
+    """Tells a camera's frame in which the detector missed the animal from a close-up, by the photos before it."""
+
+    def __init__(self) -> None:
+        self._boxed: Counter[tuple[int, int]] = Counter()
+        self._whole: Counter[tuple[int, int]] = Counter()
+
+    def unless_missed(self, finding: Finding) -> Finding:
+        if finding.animal is None:
+            return finding
+        size = finding.animal.picture.size
+        if finding.row.content == "blank" and self._boxed[size] > _FRAMES_FOR_EACH_CLOSE_UP * self._whole[size]:
+            return Finding(finding.row)
+        (self._boxed if finding.row.box else self._whole)[size] += 1
+        return finding
 
 
 def _add(reid: Identifier, findings: list[Finding], report: Enrolled) -> None:

@@ -72,7 +72,10 @@ class Examiner:
         if not is_unchanged:
             stillness.found = self.finder.in_photo(picture, None if self.to_enrol else self.recogniser)
             stillness.appearances = {}
-        if stillness.found is None:
+        is_missed = self.to_enrol and self.finder.is_auto and stillness.found == []
+        if stillness.found is None or is_missed:
+            # Someone has said that a photo to enrol shows an animal, so `enroll` decides what a miss means.
+            frame = replace(frame, content="blank") if is_missed else frame
             # Opened again, since a crop must get the very pixels that it gets with no detector.
             findings = self._cut_out(frame, Picture(frame.path, quick=not self.to_enrol))
         else:

@@ -84,8 +84,7 @@ class Finder:
     def in_photo(self, picture: Picture, recogniser: Recogniser | None) -> list[Detection] | None:
         """What is in a photo that may be a frame or a crop, or None if one animal fills it.
 
-        With no recogniser it is a photo to enrol: someone has said that it shows an animal, and no gallery has a say,
-        so that it gets the same box every time.
+        With no recogniser it is a photo to enrol: no gallery has a say, so that it gets the same box every time.
         """
         if not self.looks_at(picture):
             return None
@@ -122,7 +121,7 @@ def _is_close_up(
     kind = recogniser.kind() if recogniser else None
     if not (kind and kind.can_tell):
         may_be_parts = not may_be_frame and all((each.confidence or 0) < _SUREST_PART for each in found)
-        if is_filled or may_be_parts or (recogniser is None and not found):
+        if is_filled or may_be_parts:
             return True
     if recogniser is None or kind is None:
         return False

@@ -68,6 +68,8 @@ class _Visit:
         is_other, is_brief = track.kind == "other", self.looks < _LEAST_LOOKS
         if track.part_of and (is_other or self.looks < _LOOKS_OF_A_COMPANION):
             return False
+        if track.has_met_animal and (is_brief or (is_other and self.looks < _LOOKS_OF_A_COMPANION)):
+            return False
         is_sliver = self.view < View.WHOLE and self.first_box.area < _SLIVER_AREA and not track.name
         if is_brief and (is_other or is_sliver):
             return False
@@ -110,13 +112,21 @@ class Follower:
         for track, place, view in placed:
             detection, finding, glimpse = seen[place]
             visit = self._visits.setdefault(track, _Visit(time, time, glimpse.box))
-            visit.confidence = max(visit.confidence, 1.0 if glimpse.name else detection.confidence or 1.0)
+            visit.confidence = max(visit.confidence, self._confidence(detection, glimpse))
             visit.offer(finding, view)
             visit.has_moved |= view > View.CROWDED and glimpse.box.iou(visit.first_box) < _UNMOVED_IOU
             if view > View.CROWDED and track.part_of is None:
                 others = [each for each in placed if each.track is not track and each.view > View.CROWDED]
                 names = (seen[each.place][2].name for each in others if each.track.part_of is None)
                 visit.names_beside_it.update(filter(None, names))
+
+    def _confidence(self, detection: Detection, glimpse: Glimpse) -> float:
+        """That an animal is there. The gallery can vouch for a box that the detector is not sure of."""
+        if glimpse.name or detection.confidence is None:
+            return 1.0
+        kind = self._recogniser.kind()
+        is_alike = kind and glimpse.appearance and kind.is_alike(glimpse.appearance.vector)
+        return max(detection.confidence, _LEAST_CONFIDENCE if is_alike else 0.0)
 
     def _examine(self, picture: Picture, detection: Detection, row: Sighting) -> tuple[Finding, Glimpse]:
         if not detection.may_be_animal:
@@ -128,7 +138,9 @@ class Follower:
         appearance = self._recogniser.describe(animal.crop)
         finding = Finding(replace(row, box=animal.box, content=detection.content), None, animal, appearance)
         alone = answer_together(self._recogniser, [finding])
-        return finding, Glimpse(animal.box, "other" if alone.status == "other" else "animal", appearance, alone.identity)
+        return finding, Glimpse(
+            animal.box, "other" if alone.status == "other" else "animal", appearance, alone.identity
+        )
 
     def _conclude(self, tracks: list[Track]) -> list[Finding]:
         visits = {track: self._visits.pop(track) for track in tracks}

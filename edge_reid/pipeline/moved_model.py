@@ -1,5 +1,6 @@
 """Finding the model that a gallery has been moved to."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,8 @@ def gallerys_model(
     if meta.get("builtin"):
         places.append(None)
     elif recorded := meta.get("model_path"):
-        places += [Path(recorded), gallery.path.with_name(Path(recorded).name)]
+        path = Path(os.fsdecode(recorded))
+        places += [path, gallery.path.with_name(path.name)]
     for place in places:
         with suppress(EdgeReidError):
             suited_backend, suited_device = options_that_suit(model_path(place), backend, device)

@@ -35,7 +35,10 @@ def write_contact_sheet(entries: Sequence[Entry], title: str, path: Path) -> Non
     large, small = PIL.ImageFont.load_default(20), PIL.ImageFont.load_default(14)
     draw.text((_GAP, 10), title, "black", large)
     draw.text(
-        (_GAP, 38), "In each pair: the frame with the box that was found, then a photo of the first candidate.", "#555", small
+        (_GAP, 38),
+        "In each pair: the frame with the box that was found, then a photo of the first candidate.",
+        "#555",
+        small,
     )
     for number, entry in enumerate(entries):
         left, top = _GAP + number % _COLUMNS * width, _HEADING + number // _COLUMNS * height

@@ -19,7 +19,7 @@ from edge_reid.report.contact_sheet import Entry, write_contact_sheet
 
 NAMES = ("Ash", "Birch", "Cedar", "Elm", "Fern", "Hazel", "Ivy", "Juniper")
 PHOTOS_EACH = 4
-_STRANGER, _ANOTHER_STRANGER = len(NAMES), len(NAMES) + 1
+_STRANGER, _ANOTHER_STRANGER = 9, 10
 # The animals of each frame of the card, from left to right, and whether it is dusk.
 _CARD = (
     ((0,), False),

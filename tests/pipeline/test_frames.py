@@ -44,8 +44,9 @@ def test_a_large_close_up_gets_the_answer_of_a_crop(gallery, tmp_path, monkeypat
 def test_enrolling_from_frames_takes_the_one_animal(tmp_path):
     save(tmp_path / "known/Raja/1.jpg", scene(2))
     save(tmp_path / "known/Raja/2.jpg", scene(2, 3))
+    save(tmp_path / "known/Raja/3.jpg", scene())
     report = enroll(tmp_path / "g.db", tmp_path / "known")
-    assert report.added == 1 and "found 2 animals" in report.errors[0]
+    assert report.added == 1 and "found 2 animals" in report.errors[0] and "no animal" in report.errors[1]
 
 
 def test_identify_frame(reid):
@@ -58,7 +59,9 @@ def test_identify_frame(reid):
 
 
 def test_the_detector_takes_only_options_that_suit_its_file():
-    assert options_that_suit(DETECTOR, "torch", "cuda") == options_that_suit(DETECTOR, "tensorrt", None) == ("auto", None)
+    assert (
+        options_that_suit(DETECTOR, "torch", "cuda") == options_that_suit(DETECTOR, "tensorrt", None) == ("auto", None)
+    )
     assert options_that_suit(DETECTOR, "onnxruntime", "cpu") == ("onnxruntime", "cpu")
 
 
@@ -78,7 +81,11 @@ def test_a_person_and_a_stump_are_other_and_leave_no_pixels(gallery, tmp_path):
     file = detections(tmp_path / "d.json", {"1.jpg": [LEFT], "2.jpg": [LEFT], "3.jpg": [LEFT]})
     file.write_text(file.read_text().replace('"category": "1"', '"category": "2"', 1))
     rows = identify(gallery, tmp_path / "card", detections=file, log=True).sightings
-    assert [(row.status == "other", row.content) for row in rows] == [(True, "human"), (True, "animal"), (False, "animal")]
+    assert [(row.status == "other", row.content) for row in rows] == [
+        (True, "human"),
+        (True, "animal"),
+        (False, "animal"),
+    ]
     with Gallery(gallery) as opened:
         assert [each.has_crop for each in sightings.each(opened)] == [False, False, True]
         assert sightings.waiting(opened) == 1
@@ -90,8 +97,9 @@ def test_a_classified_species_is_used_only_if_the_file_spells_as_the_gallery_doe
     save(tmp_path / "card/1.jpg", scene(30, 0))
 
     def is_other(left, right):
-        file = detections(tmp_path / "d.json", {"1.jpg": [LEFT, RIGHT]}, {"1": right, "7": left})
-        file.write_text(file.read_text().replace('"category": "1"', '"category": "7"', 1))
+        file = detections(tmp_path / "d.json", {"1.jpg": [LEFT, RIGHT]}, {"1": "animal", "7": left, "8": right})
+        for category in "78":
+            file.write_text(file.read_text().replace('"category": "1"', f'"category": "{category}"', 1))
         return [row.status == "other" for row in identify(reid.gallery.path, tmp_path / "card", detections=file)]
 
     assert is_other("leopard", "Tiger") == [True, False]

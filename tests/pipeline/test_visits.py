@@ -47,7 +47,7 @@ def test_two_animals_that_cross_are_two_visits(reid):
 
 def test_close_ups_that_follow_each_other_are_not_pooled(gallery, tmp_path):
     clip = write_clip(tmp_path / "1.avi", [shot(number, seed) for number in (1, 4, 6) for seed in range(3)])
-    assert [row.identity for row in identify(gallery, clip)] == ["drawn-1", "drawn-4", "drawn-6"]
+    assert [row.candidates[0].identity for row in identify(gallery, clip)] == ["drawn-1", "drawn-4", "drawn-6"]
 
 
 def test_a_clip_that_was_cut_gives_what_it_has_and_an_error(gallery, tmp_path):
