@@ -10,7 +10,7 @@ from edge_reid.cli.options import Backend, Device, Model, Threads
 
 
 def command(
-    out: Annotated[Path, Option(help="The folder for the frames, the gallery and the contact sheet.")] = Path("edge-reid-demo"),
+    out: Annotated[Path, Option(help="The folder for the frames and the gallery.")] = Path("edge-reid-demo"),
     model: Model = None,
     backend: Backend = "auto",
     device: Device = None,

@@ -66,7 +66,7 @@ class _Visit:
 
     def is_convincing(self, track: Track) -> bool:
         is_other, is_brief = track.kind == "other", self.looks < _LEAST_LOOKS
-        if track.part_of and (is_other or self.looks < _LOOKS_OF_A_COMPANION):
+        if track.part_of and (is_other or self.view == View.CROWDED or self.looks < _LOOKS_OF_A_COMPANION):
             return False
         if track.has_met_animal and (is_brief or (is_other and self.looks < _LOOKS_OF_A_COMPANION)):
             return False
