@@ -27,10 +27,10 @@ HEADERS = {
 
 def admit(secret: str) -> None:
     """Refuse the request unless it is the page's own. Routes then see its path without the secret."""
-    host = request.get_header("Host", "")
+    host = request.environ.get("HTTP_HOST", "")
     # Another host name is a site that has pointed its own at this machine. Another origin is a site posting here.
     is_local = host.rsplit(":", 1)[0] in _LOCAL_NAMES
-    is_own_page = request.get_header("Origin") in (None, f"http://{host}")
+    is_own_page = request.environ.get("HTTP_ORIGIN") in (None, f"http://{host}")
     given, slash, _ = request.path.removeprefix("/").partition("/")
     if not (is_local and is_own_page and secrets.compare_digest(given.encode(), secret.encode())):
         abort(403, "Open the address that `edge-reid review` printed.")

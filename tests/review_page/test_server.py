@@ -28,7 +28,13 @@ def as_shown(question, **more):
 
 @pytest.mark.parametrize(
     "change",
-    [{"secret": False}, {"Host": "elsewhere.example"}, {"Origin": "http://elsewhere.example"}, {"Origin": "null"}],
+    [
+        {"secret": False},
+        {"Host": "elsewhere.example"},
+        {"Host": "caf\xe9"},
+        {"Origin": "http://elsewhere.example"},
+        {"Origin": "null"},
+    ],
 )
 def test_only_the_page_itself_can_read_or_change(server, change):
     assert urlsplit(server.url).hostname == "127.0.0.1"

@@ -1,5 +1,7 @@
 // Building the page. Children are nodes or text, never markup, so that a name stays text.
 
+import { unlessRepeated } from "./steps.js";
+
 /** An HTML element. Children that are null, false or empty are left out. */
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -41,7 +43,9 @@ export function labelled(text, control) {
 
 /** A drop-down list of `[value, text]` pairs. */
 export function select(choices, chosen, properties = {}) {
-  const options = choices.map(([value, text]) => element("option", { value, selected: value === (chosen ?? "") }, text));
+  const options = choices.map(([value, text]) =>
+    element("option", { value, selected: value === (chosen ?? "") }, text),
+  );
   return element("select", properties, options);
 }
 
@@ -53,12 +57,22 @@ export function button(label, onclick, { key, ...properties } = {}) {
 
 /** A button that changes the gallery. The second click of a double click would land on whatever is shown next. */
 export function decisive(label, action, properties) {
-  return button(label, (click) => click.detail < 2 && action(), properties);
+  return button(label, unlessRepeated(action), properties);
 }
 
 export function table(headings, rows) {
-  const head = element("tr", {}, headings.map((text) => element("th", {}, text)));
-  const body = rows.map((cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell))));
+  const head = element(
+    "tr",
+    {},
+    headings.map((text) => element("th", {}, text)),
+  );
+  const body = rows.map((cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element("td", {}, cell)),
+    ),
+  );
   return element("table", {}, element("thead", {}, head), element("tbody", {}, body));
 }
 

@@ -25,5 +25,9 @@ const KEYS = [
 
 export function showHelp() {
   const rows = KEYS.map(([keys, meaning]) => [keys.split(" ").map((key) => element("kbd", {}, key)), meaning]);
-  const dialog = openDialog("Keys", table(["Key", "Action"], rows), button("Close", () => dialog.close()));
+  const dialog = openDialog(
+    "Keys",
+    table(["Key", "Action"], rows),
+    button("Close", () => dialog.close()),
+  );
 }

@@ -7,36 +7,42 @@ import { complain, say } from "./messages.js";
 const SETTLE_MS = 400;
 
 const main = document.querySelector("main");
+const underWay = { work: 0, settling: 0 };
 let paint = null;
-let stepsRunning = 0;
 
 export function setPainter(painter) {
   paint = painter;
 }
 
+/** While this is true, no single key or click may give a verdict. */
 export function isBusy() {
-  return stepsRunning > 0;
+  return underWay.work > 0 || underWay.settling > 0;
+}
+
+/** A click handler that calls `action`, except for a click that may have been meant for the screen before. */
+export function unlessRepeated(action) {
+  return (click) => {
+    const isSecondOfDoubleClick = click.detail > 1;
+    if (!isSecondOfDoubleClick && !isBusy()) action();
+  };
 }
 
 /** Draw the current screen afresh. */
 export function redraw() {
-  return whileBusy(paint);
+  return during("work", paint);
 }
 
-/** Make a change, show the message that `work` resolves to, and draw the screen afresh. Ignored while busy. */
-export function change(work) {
-  return step(work, SETTLE_MS);
+/** Make a change, show the message that `work` resolves to, and draw the screen afresh. */
+export async function change(work) {
+  if (underWay.work) return;
+  during("settling", () => new Promise((resolve) => setTimeout(resolve, SETTLE_MS)));
+  await move(work);
 }
 
-/** The same for a step that decides nothing, such as skipping, and so may be repeated at once. */
-export function move(work) {
-  return step(work, 0);
-}
-
-async function step(work, settleMs) {
-  if (isBusy()) return;
-  await whileBusy(async () => {
-    const settled = new Promise((resolve) => setTimeout(resolve, settleMs));
+/** The same for a step that decides nothing, such as skipping, after which a verdict may follow at once. */
+export async function move(work) {
+  if (underWay.work) return;
+  await during("work", async () => {
     // Keys go nowhere until the next screen is there.
     main.focus({ preventScroll: true });
     setKeys({});
@@ -47,17 +53,16 @@ async function step(work, settleMs) {
       complain(error);
     }
     await paint();
-    await settled;
   });
 }
 
-async function whileBusy(work) {
-  stepsRunning += 1;
+async function during(kind, task) {
+  underWay[kind] += 1;
   main.ariaBusy = "true";
   try {
-    await work();
+    await task();
   } finally {
-    stepsRunning -= 1;
+    underWay[kind] -= 1;
     main.ariaBusy = String(isBusy());
   }
 }

@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { say } from "./messages.js";
-import { change } from "./steps.js";
+import { change, unlessRepeated } from "./steps.js";
 import { deed } from "./words.js";
 
 // After an edit of the catalogue, "undo" would seem to mean that edit, and not the verdict before it. So that verdict
@@ -40,4 +40,4 @@ export function edit(work) {
   });
 }
 
-undoButton.onclick = (click) => click.detail < 2 && undo();
+undoButton.onclick = unlessRepeated(undo);

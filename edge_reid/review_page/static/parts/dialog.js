@@ -16,7 +16,11 @@ export function openDialog(title, ...content) {
 /** Resolves to whether the person agreed. `fields` are controls whose values the caller reads afterwards. */
 export function ask({ title, text, fields = [], agree, danger = false }) {
   const agreement = element("button", { className: danger ? "danger" : "primary", value: "yes" }, agree);
-  const buttons = div("row", agreement, button("Cancel", () => dialog.close()));
+  const buttons = div(
+    "row",
+    agreement,
+    button("Cancel", () => dialog.close()),
+  );
   const form = element("form", { method: "dialog" }, text && element("p", {}, text), fields, buttons);
   const dialog = openDialog(title, form);
   return closed(dialog).then((answer) => answer === "yes");

@@ -45,7 +45,8 @@ export async function mergeIntoAnother(name) {
 
 export async function merge(name, into) {
   const text = `All photos and sightings of ${name} go to ${into}. ${FOR_GOOD}`;
-  if (await ask({ title: `Merge ${name} into ${into}?`, text, agree: "Merge", danger: true })) await sendMerge(name, into);
+  if (await ask({ title: `Merge ${name} into ${into}?`, text, agree: "Merge", danger: true }))
+    await sendMerge(name, into);
 }
 
 function sendMerge(name, into) {
@@ -56,7 +57,13 @@ function sendMerge(name, into) {
 }
 
 export async function linkFlanks(name) {
-  const side = select([["left", "left flank"], ["right", "right flank"]], "left");
+  const side = select(
+    [
+      ["left", "left flank"],
+      ["right", "right flank"],
+    ],
+    "left",
+  );
   const field = new NameField({ label: "The name of its other flank", placeholder: "The name of its other flank" });
   const text = `The two become one individual, named ${name}, whose photos say which flank they show. ${FOR_GOOD}`;
   const fields = [labelled(`${name} is known by its`, side), field.node];
@@ -80,7 +87,11 @@ export async function remove(name) {
 }
 
 export async function setFlank(photo) {
-  const flanks = [["Left", "left"], ["Right", "right"], ["Not stated", ""]];
+  const flanks = [
+    ["Left", "left"],
+    ["Right", "right"],
+    ["Not stated", ""],
+  ];
   const flank = await choose("Which flank does this photo show?", flanks);
   if (flank === null) return;
   await edit(async () => {

@@ -53,7 +53,10 @@ export class PhotoStrip {
 
   #loadMore() {
     const hasAll = this.photos.length && this.photos.length >= this.total;
-    if (!hasAll) this.#loading ??= this.#fetchPage().catch(complain).finally(() => (this.#loading = null));
+    if (!hasAll)
+      this.#loading ??= this.#fetchPage()
+        .catch(complain)
+        .finally(() => (this.#loading = null));
     return this.#loading;
   }
 
@@ -63,7 +66,10 @@ export class PhotoStrip {
     for (const photo of page.items.filter(({ id }) => !this.#buttons.has(id))) {
       const picture = thumbnail(photoAddress(photo.id), `A photo of ${this.name}`);
       const properties = { className: "thumb", tabIndex: -1, ariaPressed: String(photo.id === this.chosen) };
-      this.#buttons.set(photo.id, button(picture, () => this.#choose(photo.id), properties));
+      this.#buttons.set(
+        photo.id,
+        button(picture, () => this.#choose(photo.id), properties),
+      );
       this.node.append(this.#buttons.get(photo.id));
       this.photos.push(photo);
     }

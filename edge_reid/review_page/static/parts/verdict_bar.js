@@ -2,13 +2,17 @@
 
 import { asShown, post } from "../api.js";
 import { button, decisive, div, element, select } from "../dom.js";
-import { change, isBusy, move } from "../steps.js";
+import { change, move } from "../steps.js";
 import { counted } from "../words.js";
 import { ask } from "./dialog.js";
 import { dropDraft } from "./draft.js";
 import { NameField, sendName } from "./names.js";
 
-const FLANKS = [["", "Flank?"], ["left", "Left"], ["right", "Right"]];
+const FLANKS = [
+  ["", "Flank?"],
+  ["left", "Left"],
+  ["right", "Right"],
+];
 
 /** `onPick` is called with a known name that the person picks while typing, and `onDone` after a verdict or a skip. */
 export function verdictBar(group, draft, { onPick, onDone }) {
@@ -38,7 +42,7 @@ export function verdictBar(group, draft, { onPick, onDone }) {
   async function rejectAsOther() {
     const text = `The gallery learns that this is not its kind of animal, and drops the pixels of ${kept()} for good.`;
     const question = { title: "Another species, or a person?", text, agree: "Reject as another kind", danger: true };
-    if (isBusy() || !(await ask(question))) return;
+    if (!(await ask(question))) return;
     await change(async () => {
       await rule("reject", { other: true });
       return `Rejected ${kept()} as another kind.`;

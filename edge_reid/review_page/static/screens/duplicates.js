@@ -11,9 +11,11 @@ import { edit } from "../undo.js";
 import { counted } from "../words.js";
 
 let place = 0;
+let pairsToTurn = null; // finding the pairs is slow, and turning to another pair does not change them
 
 export async function duplicatesScreen() {
-  const pairs = await get("duplicates");
+  const pairs = pairsToTurn ?? (await get("duplicates"));
+  pairsToTurn = null;
   if (!pairs.length) return { nodes: empty("No likely duplicates", "No two individuals seem to be one animal.") };
   place = (place + pairs.length) % pairs.length;
   const { identity: left, other: right, photos } = pairs[place];
@@ -28,7 +30,11 @@ export async function duplicatesScreen() {
       await post("keep-apart", { name: left, other: right });
       return `${left} and ${right} stay two animals.`;
     });
-  const turn = (by) => move(() => void (place += by));
+  const turn = (by) =>
+    move(() => {
+      place += by;
+      pairsToTurn = pairs;
+    });
   const keys = {
     ...viewer.keys,
     1: () => merge(right, left),
@@ -50,7 +56,14 @@ export async function duplicatesScreen() {
     button("Back", keys.ArrowLeft, { key: "←" }),
     button("Skip", keys.ArrowRight, { key: "→" }),
   );
-  const head = div("bar", div("answer", element("h1", {}, "Is this one animal?"), evidence), div("tools", viewer.zoomButtons));
-  const beneath = div("beneath", strips.map((strip) => strip.node));
+  const head = div(
+    "bar",
+    div("answer", element("h1", {}, "Is this one animal?"), evidence),
+    div("tools", viewer.zoomButtons),
+  );
+  const beneath = div(
+    "beneath",
+    strips.map((strip) => strip.node),
+  );
   return { nodes: [head, viewer.node, beneath, verdicts], keys, ready: show(), fillsWindow: true };
 }

@@ -30,7 +30,10 @@ export async function individualScreen({ id, parameters }) {
   });
   const { page, draw } = lists[shown];
   const pages = pager(page, (skip) => setParameters({ skip }));
-  return { nodes: [head(individual), div("tabs", tabs), page.total > 0 && draw(page.items), pages.node], keys: pages.keys };
+  return {
+    nodes: [head(individual), div("tabs", tabs), page.total > 0 && draw(page.items), pages.node],
+    keys: pages.keys,
+  };
 }
 
 function head(individual) {

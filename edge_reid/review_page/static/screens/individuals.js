@@ -22,7 +22,14 @@ export async function individualsScreen({ parameters }) {
     if (list.isConnected) replaceAddress("individuals", wanted);
     pages = pager(page, (first) => show(first).catch(complain));
     heading.textContent = counted(page.total, "individual");
-    fill(list, div("cards", page.items.map((each) => card(each, page.covers[each.id]))), pages.node);
+    fill(
+      list,
+      div(
+        "cards",
+        page.items.map((each) => card(each, page.covers[each.id])),
+      ),
+      pages.node,
+    );
   }
 
   function typing(text) {
@@ -36,7 +43,11 @@ export async function individualsScreen({ parameters }) {
   await show(parameters.skip);
   return {
     nodes: [div("bar", heading, search), list],
-    keys: { ArrowLeft: () => pages.keys.ArrowLeft(), ArrowRight: () => pages.keys.ArrowRight(), "/": () => search.focus() },
+    keys: {
+      ArrowLeft: () => pages.keys.ArrowLeft(),
+      ArrowRight: () => pages.keys.ArrowRight(),
+      "/": () => search.focus(),
+    },
     typing,
   };
 }

@@ -20,7 +20,9 @@ export async function reviewScreen({ id, parameters }) {
   const [{ progress, question }, cameras] = await Promise.all([asking, get("cameras")]);
   if (progress) return groupingScreen(progress);
   const filters = foldedFilters(parameters, cameras);
-  const onDone = () => void (id && replaceAddress("review"));
+  const onDone = () => {
+    if (id) replaceAddress("review");
+  };
   return question ? questionScreen(question, filters, onDone) : finishedScreen(parameters, filters);
 }
 

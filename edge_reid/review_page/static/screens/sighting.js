@@ -17,7 +17,11 @@ export async function sightingScreen({ id }) {
   const viewer = new Viewer();
   return {
     nodes: [
-      div("bar", div("answer", title, statusBadge(sighting), answer), div("tools", viewer.zoomButtons, reviewButton(sighting))),
+      div(
+        "bar",
+        div("answer", title, statusBadge(sighting), answer),
+        div("tools", viewer.zoomButtons, reviewButton(sighting)),
+      ),
       viewer.node,
       quiet(sighting.species, flank(sighting.viewpoint), ...ownFields),
     ],
