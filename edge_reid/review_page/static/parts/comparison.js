@@ -29,7 +29,7 @@ export class Comparison {
     };
   }
 
-  /** Compare with an individual, or with no name show the whole frame. A candidate opens at its best pair of pictures. */
+  /** Compare with an individual, at the best pair of pictures. With no name, show the whole frame. */
   async compareWith(name) {
     this.#showsFrame = !name;
     if (name) {

@@ -54,8 +54,8 @@ function answerOf({ status, confidence, reason, candidates }) {
 }
 
 function groupingScreen({ done, total }) {
-  const advice = `${done.toLocaleString("en")} of ${counted(total, "sighting")} are done. You can stop, and go on later.`;
-  const node = empty("Grouping the sightings", advice);
+  const share = `${done.toLocaleString("en")} of ${counted(total, "sighting")}`;
+  const node = empty("Grouping the sightings", `${share} are done. You can stop, and go on later.`);
   node.append(element("progress", { max: total, value: done }));
   return { nodes: node, onShown: redraw }; // each request for a question groups some more
 }
