@@ -69,7 +69,7 @@ def test_the_history_undoes_any_verdict(open_tab, reviewer):
     reviewer.reject(later)
     tab = open_tab("history")
     tab.page.locator("li", has_text="Nova").get_by_role("button", name="Undo").click()
-    tab.said("Undone: named 1 sighting Nova")
+    tab.said("Undone: named 1 sighting as Nova")
     assert "Nova" not in reviewer.gallery and reviewer.sighting(later.id).verdict == "rejected"
     tab.click("Redo")
     assert reviewer.sighting(earlier.id).identity == "Nova"

@@ -4,7 +4,7 @@ import { button, element, table } from "./dom.js";
 import { openDialog } from "./parts/dialog.js";
 
 const KEYS = [
-  ["1…5", "Confirm that candidate"],
+  ["1…9", "Confirm that candidate"],
   ["N", "Type a name, new or known"],
   ["X", "Reject: it stays in the log with no name"],
   ["O", "Reject as another species, or a person"],

@@ -37,7 +37,7 @@ export function sentence(text) {
 export function deed(action) {
   const sightings = counted(action.sightings.length, "sighting");
   const deeds = {
-    named: `named ${sightings} ${action.name}`,
+    named: `named ${sightings} as ${action.name}`,
     rejected: `rejected ${sightings}`,
     other: `rejected ${sightings} as another kind`,
     undone: `sent ${sightings} back to review`,

@@ -9,6 +9,7 @@ export function candidateList(candidates, { compare, confirm }) {
 
   function look(rank) {
     compared = rank;
+    cards[rank].scrollIntoView({ block: "nearest", inline: "nearest" });
     compare(candidates[rank].identity);
   }
 

@@ -16,7 +16,7 @@ const FLANKS = [
 
 /** `onPick` is called with a known name that the person picks while typing, and `onDone` after a verdict or a skip. */
 export function verdictBar(group, draft, { onPick, onDone }) {
-  const field = new NameField({ label: "Name", placeholder: "New or known name", onPick });
+  const field = new NameField({ label: "Name", placeholder: "Type a name", onPick });
   const flank = select(FLANKS, draft.flank, { ariaLabel: "Flank", onchange: () => (draft.flank = flank.value) });
   field.input.value = draft.name;
   const kept = () => counted(group.keptCount, "sighting");
@@ -30,7 +30,7 @@ export function verdictBar(group, draft, { onPick, onDone }) {
   const giveName = (choice) =>
     change(async () => {
       const name = await sendName(choice, (meant) => rule("name", { ...meant, flank: flank.value }));
-      return name && `Named ${kept()} ${name}.`;
+      return name && `Named ${kept()} as ${name}.`;
     });
 
   const reject = () =>

@@ -5,8 +5,9 @@ import { Pane } from "./pane.js";
 
 const ZOOM_STEP = 1.5;
 const PAN_STEP_PX = 60;
-// More lines than this hide the animal. Every marking still gets its ring.
-const MOST_LINES = 12;
+// More than this many would hide the very markings that they point at.
+const MOST_RINGS = 30;
+const MOST_LINES = 10;
 // Turning the hue by the golden angle keeps neighbouring colours far apart.
 const HUE_STEP = 137.5;
 
@@ -77,7 +78,8 @@ export class Viewer {
 
   #draw() {
     this.markingsButton.ariaPressed = String(showsMarkings);
-    const points = showsMarkings ? this.#points : [];
+    const ringEvery = Math.ceil(this.#points.length / MOST_RINGS);
+    const points = showsMarkings ? this.#points.filter((_, number) => number % ringEvery === 0) : [];
     const origin = this.#overlay.getBoundingClientRect();
     const onOverlay = (point) => point && { x: point.x - origin.left, y: point.y - origin.top };
     const lineEvery = Math.ceil(points.length / MOST_LINES);
