@@ -32,8 +32,8 @@ class _Query(msgspec.Struct):
 
 def add_routes(app: Any, reviewer: Reviewer) -> None:
     def status() -> object:
-        standing = (each for each in reviewer.history().items if not each.undone and not each.undoes)
-        return {"waiting": reviewer.sightings(status="waiting", limit=0).total, "last_verdict": next(standing, None)}
+        waiting = reviewer.sightings(status="waiting", limit=0).total
+        return {"waiting": waiting, "last_verdict": reviewer.last_verdict()}
 
     def question() -> object:
         progress = reviewer.group(_GROUPING_SLICE_S)

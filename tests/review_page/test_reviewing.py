@@ -80,6 +80,8 @@ def test_one_verdict_names_a_group_less_those_taken_out(open_tab, gallery, tmp_p
         named = [each for each in map(reviewer.sighting, ids) if each.verdict == "named"]
         assert {each.id for each in named} == set(ids) - {taken_out}
         assert {each.viewpoint for each in named} == {"left"}
+        expect(tab.page.locator("#undoable")).to_have_text("named 3 sightings as Nova")
+        assert tab.asked_about == taken_out
 
 
 def test_rejecting_as_another_kind_asks_first_and_drops_the_pixels(open_tab, reviewer):

@@ -41,6 +41,7 @@ export function deed(action) {
     rejected: `rejected ${sightings}`,
     other: `rejected ${sightings} as another kind`,
     undone: `sent ${sightings} back to review`,
+    excluded: `took ${sightings} out of a group`,
     released: `left ${sightings} to the machine`,
   };
   return deeds[action.kind];
