@@ -8,7 +8,6 @@ import os
 import shutil
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,13 @@ from pathlib import Path
 import numpy as np
 
 import edge_reid
+from benchmarks.tables import write_table
 from edge_reid import Gallery, Reviewer
+
+HEADER = (
+    *("", "Photos", "Animals", "Decisions", "Of those, photos taken out", "Named by the machine"),
+    *("Photos under the right animal", "Known animal among the candidates", "Among the first five"),
+)
 
 
 @dataclass
@@ -34,9 +39,6 @@ class Outcome:
     @property
     def decisions(self) -> int:
         return self.questions + self.taken_out
-
-    def offered(self, among_first: int = sys.maxsize) -> float:
-        return float(np.mean([rank is not None and rank < among_first for rank in self.ranks] or [1]))
 
 
 def start_study(photos: Sequence[Path], folder: Path, seed: int) -> dict[str, str]:
@@ -76,3 +78,34 @@ def play(photos: Sequence[Path], seed: int = 0) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         truth = start_study(photos, Path(folder), seed)
         return review(Path(folder, "study.db"), truth)
+
+
+def measure(sets: dict[str, list[Path]]) -> list[list[object]]:
+    rows: list[list[object]] = []
+    for name, photos in sets.items():
+        outcome = play(photos)
+        offered = f"{sum(rank is not None for rank in outcome.ranks)} of {len(outcome.ranks)}"
+        first_five = sum(rank is not None and rank < 5 for rank in outcome.ranks)
+        right = f"{outcome.right / outcome.photos:.1%}"
+        counts = [outcome.photos, outcome.animals, outcome.decisions, outcome.taken_out, outcome.by_machine]
+        rows.append([name, *counts, right, offered, first_five])
+        print(*rows[-1], sep=" | ", flush=True)
+    return rows
+
+
+def main(which: str) -> None:
+    data = Path(os.environ["EDGE_REID_DATA"])
+    if which == "training":
+        folders = {"Tigers": "atrw", "Cattle": "opencows", "Dogs": "mpdd"}
+        measure({name: sorted(data.glob(f"{folder}/train/*/*")) for name, folder in folders.items()})
+        return
+    folders = {"Zebras": "zebras", "Cattle": "opencows", "Tigers": "atrw"}
+    sets = {
+        name: sorted(path for split in ("gallery", "query") for path in data.glob(f"{folder}/{split}/*/*"))
+        for name, folder in folders.items()
+    }
+    write_table("reviewer.md", "decisions", HEADER, measure(sets))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -179,12 +179,8 @@ class Gallery:
                 editing.rule(self.db, [(sighting, Ruling("named", individual, name, enrolled=True))])
             Settling(self.db).settle([key])
 
-    def watched_files(self) -> dict[str, tuple[int, int]]:
-        """The size and modification time, in nanoseconds, of each file that `watch` has handled, by its path."""
-        return catalogue.watched_files(self.db)
-
     def watched_stamp(self, path: str) -> tuple[int, int] | None:
-        """The same, for one file."""
+        """The size and modification time, in nanoseconds, that a file had when `watch` handled it."""
         return catalogue.watched_stamp(self.db, path)
 
     def mark_watched(self, stamps: Mapping[str, tuple[int, int]]) -> None:

@@ -1,7 +1,6 @@
 """Asking again about sightings that are already in the log."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
 
@@ -15,8 +14,8 @@ from edge_reid.gallery import sightings, space
 from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME, Query, Recogniser
 from edge_reid.gallery.sightings import Filter
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.matcher import Matcher
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS
+from edge_reid.matching.suggesting import as_candidate
 from edge_reid.media import load_crop
 from edge_reid.store import catalogue, log
 from edge_reid.store.database import Row
@@ -110,11 +109,7 @@ class LogReader:
         frames, matcher = list(self.frames([sighting], 1).values()), self.recogniser.matcher()
         if not frames or matcher is None or name not in matcher.index.names:
             return None
-        index = matcher.index
-        own = np.flatnonzero(index.labels == index.names.index(name))
-        room = {column: values[own] for column, values in index.room.items()} | {"labels": np.zeros_like(own)}
-        alone = Matcher(replace(index, room=room, photos=len(own), names=[name]), matcher.photos, matcher.calibration)
-        return alone.compare(frames[0], bar=np.inf).candidates[0]
+        return as_candidate(matcher, frames[0], name)
 
     def vector_of(self, sighting: Sighting) -> Floats | None:
         """A logged sighting's vector: the stored one, or else one from its crop."""

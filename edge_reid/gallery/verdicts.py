@@ -31,7 +31,6 @@ def give_name(
     embed: Embed,
     *,
     enrol: Collection[str] | None = None,
-    must_exist: bool = False,
     taken_out: Sequence[Sighting] = (),
 ) -> str:
     """Confirm sightings as one individual, known or new, and return the action's id.
@@ -42,14 +41,11 @@ def give_name(
         name: The individual.
         embed: Makes the vectors of the crops that are enrolled.
         enrol: The ids of the sightings whose crops become photos of it. The default is all that have a crop.
-        must_exist: Refuse a name that the gallery does not have, such as a candidate that was merged away meanwhile.
         taken_out: Sightings that were shown with them, and are not this individual. The machine will not say otherwise.
     """
     db, name = gallery.db, individual_name(name)
     with db.writing():
         rows = unchanged(gallery, sightings)
-        if must_exist and name not in gallery:
-            raise RefusedError(f"'{name}' is no longer in the gallery: it was renamed, merged or removed")
         species = sorted({row["species"] for row in rows if row["species"]})
         if len(species) > 1:
             raise RefusedError(f"one animal cannot be of several species: {', '.join(species)}")

@@ -104,12 +104,6 @@ def last_photo_number(db: Database) -> int:
     return int(db.value("SELECT max(number) FROM photos") or 0)
 
 
-def covers(db: Database) -> dict[str, str]:
-    """The id of each individual's first photo, by the individual's id."""
-    sql = "SELECT individual, id, min(number) FROM photos GROUP BY individual"
-    return {row["individual"]: row["id"] for row in db.rows(sql)}
-
-
 def crop(db: Database, number: int) -> bytes | None:
     jpeg: bytes | None = db.value("SELECT CAST(jpeg AS BLOB) AS jpeg FROM crops WHERE photo = ?", number)
     return jpeg
@@ -117,10 +111,6 @@ def crop(db: Database, number: int) -> bytes | None:
 
 def store_crop(db: Database, number: int, jpeg: bytes) -> None:
     db.insert("crops", {"photo": number, "jpeg": jpeg})
-
-
-def watched_files(db: Database) -> dict[str, tuple[int, int]]:
-    return {row["path"]: (row["size"], row["modified_ns"]) for row in db.rows("SELECT * FROM watched_files")}
 
 
 def watched_stamp(db: Database, path: str) -> tuple[int, int] | None:

@@ -59,13 +59,6 @@ def test_a_verdict_from_a_stale_view_is_refused_whole(study):
     assert [each.identity for each in sightings.each(study)] == [None, "Nova"] and photos(study)["Nova"] == 1
 
 
-def test_a_candidate_that_was_merged_away_is_not_made_again(study):
-    sighting = see(study, "s")
-    study.merge("B", "A")
-    with pytest.raises(RefusedError, match="no longer in the gallery"):
-        verdicts.give_name(study, [sighting], "B", embed, must_exist=True)
-
-
 def test_a_rerun_overrules_neither_a_verdict_nor_an_undo(study):
     verdicts.reject(study, [see(study, "s", "A")])
     verdicts.reopen(study, [see(study, "t", "A")])

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
-from edge_reid.core.result import Candidate
+from edge_reid.core.result import Candidate, Result
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery.reconsidering import FRAMES_ASKED, LogReader, spread
 from edge_reid.gallery.sightings import Filter
+from edge_reid.matching.suggesting import as_candidate, suggest
 from edge_reid.pipeline.review.question import Question
 from edge_reid.pipeline.review.rework import MOST_ASKED, Rework
 from edge_reid.store import groups, log
@@ -39,25 +38,20 @@ class Queue:
     def ask(self, group: list[Sighting]) -> Question:
         pooled = self._reader.recognise(group) if len(group) > 1 else None
         answer = pooled or self._reader.reconsider(group[0])
-        found = self._compare(group)
-        names = list(dict.fromkeys([*(each.identity for each in answer.candidates), *found]))[:MOST_CANDIDATES]
-        without_points = {each.identity: each for each in answer.candidates}
-        candidates = [found[name][0] if name in found else without_points[name] for name in names]
-        compared = {name: found[name][1] if name in found else group[0].id or "" for name in names}
+        found = self._suggest(group, answer) or [(each, group[0].id or "") for each in answer.candidates]
+        candidates = [candidate for candidate, _ in found]
+        compared = {candidate.identity: sighting_id for candidate, sighting_id in found}
         return Question(group, candidates, compared, answer.status, answer.confidence, answer.reason)
 
-    def _compare(self, group: list[Sighting]) -> dict[str, tuple[Candidate, str]]:
-        """Each individual that any of a few crops suggests, the likeliest first, and the sighting that it fits best."""
-        matcher = self._reader.recogniser.matcher()
+    def _suggest(self, group: list[Sighting], answer: Result) -> list[tuple[Candidate, str]]:
+        """The answer's first candidate, and then the likeliest others, each with the sighting that it fits best."""
+        frames, matcher = self._reader.frames(group, FRAMES_ASKED), self._reader.recogniser.matcher()
         # A stated flank is not held against a candidate, since a person may know an animal from its other side.
         matcher = matcher and matcher.limited_to(next((each.species for each in group if each.species), None), None)
-        if matcher is None or not matcher.index.photos:
-            return {}
-        suggested = []
-        for sighting_id, frame in self._reader.frames(group, FRAMES_ASKED).items():
-            comparison = matcher.compare(frame, bar=np.inf)
-            suggested += [(*pair, sighting_id) for pair in zip(comparison.log_odds, comparison.candidates, strict=True)]
-        best: dict[str, tuple[Candidate, str]] = {}
-        for _, candidate, sighting_id in sorted(suggested, key=lambda each: -each[0]):
-            best.setdefault(candidate.identity, (candidate, sighting_id))
-        return best
+        if not frames or matcher is None or not matcher.index.photos:
+            return []
+        ids = list(frames)
+        best_frame = {name: ids[place] for name, place in suggest(matcher, list(frames.values())).items()}
+        first = [each.identity for each in answer.candidates[:1]]
+        names = sorted(best_frame, key=lambda name: name not in first)[:MOST_CANDIDATES]
+        return [(as_candidate(matcher, frames[best_frame[name]], name), best_frame[name]) for name in names]
