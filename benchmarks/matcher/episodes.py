@@ -181,6 +181,6 @@ def _weaken(photos: list[Appearance], labels: np.ndarray, queries: list[Appearan
 
 
 def _row(matcher: Matcher, look: Look, appearance: Appearance, truth: int, is_corrupted: bool) -> Row:
-    rows, clues = matcher.clues(look, appearance)
+    rows, clues = matcher.clues(look)
     quality = appearance.quality() - matcher.calibration.quality
     return Row(clues, look.scores.labels[rows].tolist(), truth, look.is_long, is_corrupted, quality)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -27,13 +27,14 @@ class StoredPhotos:
         """`size` is the model's input size."""
         self._db, self._size = gallery.db, size
         self._markings = lru_cache(_MARKINGS_KEPT)(self._read_markings)
+        self._id = lru_cache(_MARKINGS_KEPT)(partial(catalogue.photo_id, self._db))
 
     def markings(self, number: int) -> Markings:
         """The stored ones, or else those of its crop."""
         return self._markings(number)
 
     def id(self, number: int) -> str | None:
-        return catalogue.photo_id(self._db, number)
+        return self._id(number)
 
     def vector(self, number: int) -> Floats:
         """As the model gave it. One that is damaged or gone is like nothing."""

@@ -23,8 +23,8 @@ from edge_reid.matching.shortlist import ranks, shortlist
 PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
 STRANGERS_QUANTILE = 0.95
-# Past the bar by this much in log-odds, more photos change under one answer in a thousand on the training splits.
-_DECISIVE = 2.5
+# Past the bar by this much in log-odds, more photos change two answers in a thousand on the training splits.
+_DECISIVE = 1.5
 # The gallery's own strangers move the bar by this share of what they suggest, and by less while they are few
 # individuals. The shift has limits, because one animal under two names makes strangers look far too strong.
 _TRUST_IN_STRANGERS, _PRIOR_INDIVIDUALS, _SHIFT_LIMITS = 0.7, 5, (-1.5, 1.5)
@@ -62,6 +62,7 @@ class Look:
     rows: Indices
     found: Correspondences
     scores: Scores
+    kinship: float
     is_long: bool
 
 
@@ -98,7 +99,7 @@ class Matcher:
     def compare(self, appearance: Appearance, bar: float, without: int | None = None) -> Comparison:
         """Look until a candidate is well past `bar`, in log-odds, leaving out the individual labelled `without`."""
         for look in self.looks(appearance, without):
-            rows, clues = self.clues(look, appearance)
+            rows, clues = self.clues(look)
             log_odds = weighing.against_the_rest(weighing.run_network("name", clues))
             if log_odds.max() >= bar + _DECISIVE:
                 break
@@ -111,6 +112,7 @@ class Matcher:
         """The quick look, and then the long one, which takes in the same photos and more."""
         near = shortlist(self.index, appearance.vector, without)
         query = QueryPoints(appearance.markings, on_animal(appearance, self.calibration.foreground))
+        kinship = self.calibration.kinship.of(appearance.vector)
         parts = []
         for start, end in ((0, near.quick), (near.quick, len(near.rows))):
             if end > start:
@@ -118,12 +120,11 @@ class Matcher:
                 parts.append(query.find_in([self.photos.markings(number) for number in numbers]))
             found = Correspondences(*map(np.concatenate, zip(*parts, strict=True)))
             scores = score(query, found, self.index.labels[near.rows[:end]], near.similarity[:end])
-            yield Look(query, near.rows, found, scores, is_long=start > 0)
+            yield Look(query, near.rows, found, scores, kinship, is_long=start > 0)
 
-    def clues(self, look: Look, appearance: Appearance) -> tuple[Indices, Floats]:
+    def clues(self, look: Look) -> tuple[Indices, Floats]:
         """The contenders' rows in the look's scores, and their clues."""
-        kinship = self.calibration.kinship.of(appearance.vector)
-        circumstances = weighing.Circumstances(kinship, look.query.count, look.is_long)
+        circumstances = weighing.Circumstances(look.kinship, look.query.count, look.is_long)
         clues = weighing.clues(look.scores, self._photos_each[look.scores.labels], self.calibration, circumstances)
         rows = weighing.contenders(look.scores, self.calibration)
         return rows, clues[rows]
@@ -142,10 +143,10 @@ class Matcher:
         number = int(self.index.numbers[look.rows[place]])
         agreed = look.found.agreement[place] >= _SHOWN_AGREEMENT
         partners = self.photos.markings(number).points[look.found.partner[place, agreed]]
-        pairs = (np.hstack([look.query.points[agreed], partners]) + 0.5) / SIDE_PX
+        pairs = (np.concatenate([look.query.points[agreed], partners], 1) + 0.5) / SIDE_PX
         name = self.index.names[look.scores.labels[row]]
         similarity = round(min(float(look.scores.similarity[row]), 1.0), 6)
-        return Candidate(name, similarity, self.photos.id(number), pairs.round(3).tolist())
+        return Candidate(name, similarity, self.photos.id(number), pairs.tolist())
 
 
 def choose_probes(index: Index, count: int) -> Indices:
@@ -195,8 +196,8 @@ def calibrate(
     asked = describe(index.numbers[rows].tolist())
     matcher, looks = measure_strangers(index, photos, asked, index.labels[rows])
     log_odds = []
-    for look, probe in zip(looks, asked, strict=False):
-        merits = weighing.run_network("name", matcher.clues(look, probe)[1])
+    for look in looks:
+        merits = weighing.run_network("name", matcher.clues(look)[1])
         log_odds.append(float(weighing.against_the_rest(merits).max()))
     shift = bar_shift(log_odds, len(index.names), float(weights.shipped()["strangers.usual_log_odds"]))
     return replace(matcher.calibration, bar_shift=shift)
