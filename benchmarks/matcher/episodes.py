@@ -1,6 +1,7 @@
 """Made galleries, ordinary and dirty, with the clues that the matcher finds for the animals that pass them."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,9 @@ TAUGHT = {"dogs": 0.26, "striped": 0.16, "patched": 0.12, "drawn": 0.06}
 """What the networks learn from, and its share of the episodes."""
 HELD_OUT = {"tigers": 0.24, "cattle": 0.16}
 """These only set the bar and the scale of the confidence, as species that the networks have never met."""
+
+KINDRED = {"kindred": 0.5, "close kindred": 0.5}
+"""Also taught, in episodes of their own: species in which a good match of markings is no proof."""
 
 _KINDS = {"plain": 0.38, "lopsided": 0.07, "lone": 0.14, "mixed": 0.05, "sites": 0.18, "poor": 0.12, "junk": 0.06}
 _INDIVIDUALS = {1: 0.04, 2: 0.05, 3: 0.06, 5: 0.1, 8: 0.15, 12: 0.25, 20: 0.2, 45: 0.15}
@@ -80,23 +84,25 @@ class Director:
             "striped": populations.drawn(populations.striped, 2),
             "patched": populations.drawn(populations.patched, 18),
             "drawn": populations.drawn(Animal.drawn, 5),
+            "kindred": populations.drawn(partial(populations.kindred, individuality=0.75), 1),
+            "close kindred": populations.drawn(partial(populations.kindred, individuality=0.45), 1),
         }
         everyone = [animal for population in self.species.values() for animal in population]
         # Only the populations' own crops come up again, and only they live long enough to be known by their ids.
         self._described = {id(crop): None for each in everyone for view in vars(each).values() for crop in view}
 
-    def episode(self, seed: int) -> Episode:
+    def episode(self, seed: int, species: dict[str, float] = TAUGHT | HELD_OUT) -> Episode:
         rng = np.random.default_rng(seed)
-        episode = Episode(_draw(TAUGHT | HELD_OUT, rng), _draw(_KINDS, rng))
+        episode = Episode(_draw(species, rng), _draw(_KINDS, rng))
         cast = self._cast(episode, rng)
         photos = PhotosInMemory(self._describe(crop) for crop, _ in cast.enrolled)
         queries = [self._describe(crop) for crop, *_ in cast.asked]
         labels = np.array([label for _, label in cast.enrolled])
         # The built-in model was trained on these very dogs, and users' models may be far weaker than it.
-        if episode.species in TAUGHT and rng.random() < (0.7 if episode.species == "dogs" else 0.3):
+        if episode.species not in HELD_OUT and rng.random() < (0.7 if episode.species == "dogs" else 0.3):
             photos[:], queries = _weaken(photos, labels, queries, rng)
         vectors = np.array([photo.vector for photo in photos])
-        is_plain_metric = episode.species in TAUGHT and rng.random() < 0.1
+        is_plain_metric = episode.species not in HELD_OUT and rng.random() < 0.1
         index = Index.of(vectors, labels.tolist(), None if is_plain_metric else Metric.fit(vectors, labels))
         probes = choose_probes(index, _PROBES)
         matcher, looks = measure_strangers(index, photos, [photos[i] for i in probes], labels[probes])

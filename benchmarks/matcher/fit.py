@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.matcher.episodes import TAUGHT, Director, Episode, Row
+from benchmarks.matcher.episodes import KINDRED, TAUGHT, Director, Episode, Row
 from edge_reid import builtin
 from edge_reid.core.files import staged
 from edge_reid.core.parallel import usable_cores
@@ -25,7 +25,7 @@ from edge_reid.matching.scores import KINDS
 
 DATA = Path(os.environ["EDGE_REID_DATA"])
 RUN = Path(os.environ.get("EDGE_REID_RUNS", "runs")) / "matcher"
-EPISODES, EPISODES_FOR_THE_PRIOR = 1200, 60
+EPISODES, KINDRED_EPISODES, EPISODES_FOR_THE_PRIOR = 1200, 180, 60
 # A little less than whole whitening, which would be 0.5, since the weakest axes are mostly noise.
 _WHITENING_POWER = 0.4
 
@@ -56,11 +56,15 @@ def _play(seeds: list[int]) -> None:
     director = Director(DATA)
     for seed in seeds:
         with staged(RUN / f"{seed}.json") as draft:
-            draft.write_text(json.dumps(asdict(director.episode(seed)), default=lambda array: array.tolist()))
+            episode = director.episode(seed) if seed < EPISODES else director.episode(seed, KINDRED)
+            draft.write_text(json.dumps(asdict(episode), default=lambda array: array.tolist()))
 
 
 def play_episodes() -> None:
-    seeds, cores = [seed for seed in range(EPISODES) if not (RUN / f"{seed}.json").exists()], usable_cores()
+    seeds, cores = (
+        [seed for seed in range(EPISODES + KINDRED_EPISODES) if not (RUN / f"{seed}.json").exists()],
+        usable_cores(),
+    )
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with get_context("spawn").Pool(cores) as pool:
         pool.map(_play, [seeds[start::cores] for start in range(cores)])

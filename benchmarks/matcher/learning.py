@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.matcher.episodes import HELD_OUT, NO_ANIMAL, PROBE, STRANGER, TAUGHT, Episode
+from benchmarks.matcher.episodes import HELD_OUT, NO_ANIMAL, PROBE, STRANGER, Episode
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.matching.decision import MARGIN_FOR_ONE_INDIVIDUAL, stranger_clues
-from edge_reid.matching.matcher import STRANGERS_QUANTILE, bar_shift
+from edge_reid.matching.matcher import STRANGERS_QUANTILES, bar_shift
 from edge_reid.matching.weighing import CONTENDERS, LARGEST_CLUE, against_the_rest, run_network
 
 Weights = dict[str, np.ndarray]
@@ -62,7 +62,9 @@ def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], i
 
 
 def learn_names(episodes: list[Episode]) -> Weights:
-    pairs = [(each, row) for each in episodes if each.species in TAUGHT for row in each.rows if row.truth != PROBE]
+    pairs = [
+        (each, row) for each in episodes if each.species not in HELD_OUT for row in each.rows if row.truth != PROBE
+    ]
     inputs = np.zeros((len(pairs), CONTENDERS, len(pairs[0][1].clues[0])), np.float32)
     present = np.zeros(inputs.shape[:2], bool)
     right, importance = [], []
@@ -82,7 +84,7 @@ def first_candidate(row) -> tuple[int, float]:
 
 
 def learn_strangers(episodes: list[Episode]) -> Weights:
-    rows = [row for each in episodes if each.species in TAUGHT for row in each.rows if row.is_long]
+    rows = [row for each in episodes if each.species not in HELD_OUT for row in each.rows if row.is_long]
     rows = [row for row in rows if row.truth >= STRANGER]
     inputs = []
     for row in rows:
@@ -99,9 +101,8 @@ def _probes_log_odds(episode: Episode) -> list[float]:
 def learn_bar(episodes: list[Episode]) -> Weights:
     """The bar for each rate is the highest that ordinary galleries of any real species need."""
     real = [each for each in episodes if each.kind == "plain" and each.species in ("dogs", *HELD_OUT)]
-    usual = np.median(
-        [np.quantile(_probes_log_odds(each), STRANGERS_QUANTILE) for each in real if each.individuals > 4]
-    )
+    larger = [each for each in real if each.individuals > 4]
+    usual = np.median([np.quantile(_probes_log_odds(each), STRANGERS_QUANTILES) for each in larger], 0)
     strangers: dict[str, list[float]] = {each.species: [] for each in real}
     log_odds, is_right = [], []
     for episode in real:

@@ -64,6 +64,13 @@ def striped(number: int) -> Animal:
     return _two_tone(np.sin(plan * rng.uniform(0.96, 1.04) + 1.3 * _field(7, rng) + 0.45 * _field(18, rng)), number)
 
 
+def kindred(number: int, individuality: float) -> Animal:
+    """Broad stripes that lie in the same places on every animal, so a stranger's markings mostly match too."""
+    common, own = np.random.default_rng(4), np.random.default_rng((number, 7))
+    plan = 0.3 * _COLUMNS + 0.002 * _COLUMNS * abs(_ROWS - 90) + 3 * _field(4, common) + 0.8 * _field(9, common)
+    return _two_tone(np.sin(plan + individuality * (_field(6, own) + 0.8 * _field(16, own))), number)
+
+
 def patched(number: int) -> Animal:
     """A few large patches, some of which all share, so there are few points and close look-alikes."""
     rng = np.random.default_rng((number, 6))

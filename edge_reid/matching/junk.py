@@ -21,12 +21,14 @@ _SIBLINGS_ASKED = 8
 def is_junk(row: int, index: Index, kinship: Kinship, vector_of: Callable[[int], Floats]) -> bool:
     """Whether a photo is unlike the rest of its individual's, or unlike every animal of the gallery.
 
-    `vector_of` gives a photo's vector as the model gave it, by the photo's number.
+    `vector_of` gives a photo's vector as the model gave it, by the photo's number, or zeros if it is lost.
     """
     least = _SHARE_OF_USUAL * kinship.usual
     others = np.flatnonzero(index.labels == index.labels[row])
     others = others[others != row]
     vector = vector_of(int(index.numbers[row]))
+    if not vector.any():
+        return False
     is_odd = kinship.nearness(vector, without_nearest=True) < least  # the nearest may be itself
     if not len(others):
         return is_odd
@@ -34,6 +36,9 @@ def is_junk(row: int, index: Index, kinship: Kinship, vector_of: Callable[[int],
     by_similarity = others[np.argsort(-dots(index.vectors[row][None], index.vectors[others])[0])]
     spread_out = by_similarity[:: -(-len(others) // _SIBLINGS_ASKED)]  # the nearest is among them
     siblings = np.array([vector_of(number) for number in index.numbers[spread_out].tolist()])
+    siblings = siblings[siblings.any(1)]
+    if not len(siblings):
+        return is_odd
     if nearness(dots(vector[None], siblings).max()) < max(least, _UNRELATED):
         # Of two photos that have nothing in common, the one that is more like the gallery's animals is kept.
         return len(others) > 1 or kinship.nearness(vector, True) < kinship.nearness(siblings[0], True)

@@ -22,12 +22,12 @@ from edge_reid.matching.shortlist import ranks, shortlist
 
 PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
-STRANGERS_QUANTILE = 0.95
+STRANGERS_QUANTILES = (0.5, 0.95)
 # Past the bar by this much in log-odds, more photos change two answers in a thousand on the training splits.
 _DECISIVE = 1.5
-# The gallery's own strangers move the bar by this share of what they suggest, and by less while they are few
-# individuals. The shift has limits, because one animal under two names makes strangers look far too strong.
-_TRUST_IN_STRANGERS, _PRIOR_INDIVIDUALS, _SHIFT_LIMITS = 0.7, 5, (-1.5, 1.5)
+# A gallery's strongest strangers are a few pairs, and one may be an animal under two names. So they move the bar by
+# only a share of what they suggest, by less while the individuals are few, and within limits.
+_TRUST_IN_STRONGEST, _PRIOR_INDIVIDUALS, _MOST_SHIFT = 0.7, 5, 1.5
 _SHOWN_AGREEMENT = 0.3
 
 
@@ -179,13 +179,15 @@ def measure_strangers(
     return Matcher(index, photos, replace(calibration, strangers=strangers)), looks
 
 
-def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: float) -> float:
-    """How far the bar follows a gallery whose own strangers get higher odds than `usual`, or lower."""
+def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: Floats) -> float:
+    """How far the bar follows a gallery's own strangers. `usual` is their `STRANGERS_QUANTILES` in other galleries."""
     if not len(strangers_log_odds):
         return 0.0
-    excess = float(np.quantile(strangers_log_odds, STRANGERS_QUANTILE)) - usual
-    trust = _TRUST_IN_STRANGERS * individuals / (individuals + _PRIOR_INDIVIDUALS)
-    return float(np.clip(trust * excess, *_SHIFT_LIMITS))
+    middle, strongest = (np.quantile(strangers_log_odds, STRANGERS_QUANTILES) - usual).tolist()
+    # Where even the middling stranger scores high, the species is like that, and the bar rises by all of it.
+    for_the_species = max(middle, 0)
+    trust = _TRUST_IN_STRONGEST * individuals / (individuals + _PRIOR_INDIVIDUALS)
+    return float(for_the_species + np.clip(trust * (strongest - for_the_species), -_MOST_SHIFT, _MOST_SHIFT))
 
 
 def calibrate(
@@ -199,5 +201,5 @@ def calibrate(
     for look in looks:
         merits = weighing.run_network("name", matcher.clues(look)[1])
         log_odds.append(float(weighing.against_the_rest(merits).max()))
-    shift = bar_shift(log_odds, len(index.names), float(weights.shipped()["strangers.usual_log_odds"]))
+    shift = bar_shift(log_odds, len(index.names), weights.shipped()["strangers.usual_log_odds"])
     return replace(matcher.calibration, bar_shift=shift)
