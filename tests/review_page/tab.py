@@ -9,6 +9,10 @@ expect.set_options(timeout=30_000)
 
 # Longer than any of the page's waits for a second key or click.
 _A_PAUSE_MS = 1000
+_FOLLOW_LINK = """address => new Promise(followed => {
+    addEventListener("hashchange", () => followed(), {once: true});
+    location.hash = address;
+})"""
 
 
 class Tab:
@@ -24,6 +28,11 @@ class Tab:
         self.page.goto("about:blank")
         self.page.goto(f"{self.url}#{address}")
         return self.settle()
+
+    def show(self, address):
+        """Go to another screen as a link would, without loading the page again."""
+        self.page.evaluate(_FOLLOW_LINK, address)
+        self.settle()
 
     def settle(self):
         """Let the page's clock run past its waits, and then wait until it is ready for more."""

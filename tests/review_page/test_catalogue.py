@@ -117,7 +117,7 @@ def test_every_screen_fits_a_phone_even_with_a_long_name(open_tab, reviewer):
         f"sightings/{sighting.id}",
         f"review/{sighting.id}",
     ):
-        tab.go(address)
+        tab.show(address)
         assert tab.heading.inner_text() != "This cannot be shown"
         assert tab.main.evaluate("main => [main.scrollWidth, document.body.scrollWidth]") == [390, 390], address
         expect(tab.page.locator("#undo")).to_be_in_viewport(ratio=1)

@@ -33,6 +33,7 @@ export class Group {
       Delete: () => this.#toggle(this.chosen),
       Backspace: () => this.#toggle(this.chosen),
     };
+    this.#turnTo(0);
     this.mark(sightings[0].id);
   }
 
@@ -45,12 +46,10 @@ export class Group {
     return this.sightings.length - this.#takenOut.size;
   }
 
-  /** Choose the sighting with this id, if it is in the group, without telling anyone. */
+  /** Choose the sighting with this id, if it is in the group, without telling anyone or turning the page. */
   mark(sightingId) {
     this.chosen = this.sightings.find(({ id }) => id === sightingId) ?? this.chosen;
     this.place = this.sightings.indexOf(this.chosen);
-    const skip = this.place - (this.place % PAGE_SIZE);
-    if (skip !== this.#skip) this.#turnTo(skip);
     this.#refresh();
   }
 
@@ -60,6 +59,9 @@ export class Group {
   }
 
   #choose(sighting) {
+    const place = this.sightings.indexOf(sighting);
+    const skip = place - (place % PAGE_SIZE);
+    if (skip !== this.#skip) this.#turnTo(skip);
     this.mark(sighting.id);
     this.#onChoose();
   }

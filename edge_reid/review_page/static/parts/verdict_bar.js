@@ -40,7 +40,7 @@ export function verdictBar(group, draft, { onPick, onDone }) {
     });
 
   async function rejectAsOther() {
-    const text = `The gallery learns that this is not its kind of animal, and drops the pixels of ${kept()} for good.`;
+    const text = `The gallery learns that this is not its kind of animal, and drops the pixels of ${kept()}.`;
     const question = { title: "Another species, or a person?", text, agree: "Reject as another kind", danger: true };
     if (!(await ask(question))) return;
     await change(async () => {
