@@ -13,7 +13,7 @@ from edge_reid.core.sighting import RowStatus
 def command(
     gallery: options.GalleryFile,
     photos: Annotated[
-        Path, Argument(help="A folder, a manifest, a Camtrap DP package, one photo or clip, or - for paths on stdin.")
+        str, Argument(help="A folder, a manifest, a Camtrap DP package, one photo or clip, or - for paths on stdin.")
     ],
     model: options.Model = None,
     detections: options.Detections = None,

@@ -37,7 +37,8 @@ def describe_media(
             taken_at, content_hash = _time_and_hash(frame)
             time = frame.time or taken_at
             if time is None:
-                raise ImageError("the photo has no DateTimeOriginal, and Camtrap DP needs a time")
+                lacking = "the clip states no time" if frame.is_clip else "the photo has no DateTimeOriginal"
+                raise ImageError(f"{lacking}, and Camtrap DP needs a time")
             deployment = str((named or known)[0])
             # Every card starts again from IMG_0001, so the name alone does not tell photos apart.
             identifier = stable_id(deployment, path.relative_to(root).as_posix(), content_hash)

@@ -31,6 +31,7 @@ class Kinds:
         self._own: Kind | None = None
         self._taught_at: tuple[int, bool] | None = None
         self._taught: Floats = np.empty((0, embedder.info.embedding_dim), np.float32)
+        self._taught_by: list[int] = []
         self._lesson = 0
 
     def own(self, index: Index) -> Kind | None:
@@ -63,14 +64,14 @@ class Kinds:
     def _read_taught(self) -> Floats:
         db = self._gallery.db
         with self._gallery.reading():
-            verdicts = rulings.count(db)
-            is_usable = verdicts > 0 and space.is_in_space(self._gallery, self._embedder)
-            if (verdicts, is_usable) != self._taught_at:
-                numbers = rulings.rejected_as_other(db, _MOST_TAUGHT) if is_usable else []
-                vectors = [vector for number in numbers if self._fits(vector := log.vector(db, number))]
-                self._taught = np.array(vectors, np.float32).reshape(-1, self._embedder.info.embedding_dim)
-                self._lesson = zlib.crc32(self._taught.tobytes())
-                self._taught_at = verdicts, is_usable
+            state = rulings.last_entry(db), space.is_in_space(self._gallery, self._embedder)
+            if state != self._taught_at:
+                numbers = rulings.rejected_as_other(db, _MOST_TAUGHT) if state[1] and rulings.any_given(db) else []
+                if numbers != self._taught_by:
+                    vectors = [vector for number in numbers if self._fits(vector := log.vector(db, number))]
+                    self._taught = np.array(vectors, np.float32).reshape(-1, self._embedder.info.embedding_dim)
+                    self._lesson = zlib.crc32(self._taught.tobytes())
+                self._taught_at, self._taught_by = state, numbers
             return self._taught
 
     def _fits(self, vector: Floats | None) -> bool:

@@ -64,6 +64,7 @@ class Recogniser:
         self.false_match_rate = checked_rate(false_match_rate)
         self.photos = StoredPhotos(gallery, embedder.info.input_size)
         self.kinds = Kinds(gallery, embedder)
+        self._index_when_stored: Index | None = None
         self._matcher: Matcher | None = None
 
     def describe(self, crop: Pixels) -> Appearance:
@@ -106,6 +107,13 @@ class Recogniser:
         measured = self._matcher.calibration if self._matcher else None
         if not only_if_measured or calibrating.is_current(measured, self.gallery):
             calibrating.store(self.gallery, self.embedder, measured)
+
+    def keep_calibration_stored(self) -> None:
+        """For a writer that runs for months. It costs next to nothing while the catalogue stays as it is."""
+        matcher = self.matcher()
+        if matcher and matcher.index is not self._index_when_stored:
+            self.store_calibration()
+            self._index_when_stored = matcher.index
 
     def basis(self) -> str:
         """A text that stays the same for as long as the same query gets the same answer."""

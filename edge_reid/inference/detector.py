@@ -55,20 +55,22 @@ class Detector:
         self.info = self.backend.info
         self.threshold: float = self.info.detector["threshold"] if threshold is None else threshold
 
-    def detect(self, image: Image | Picture) -> list[Detection]:
+    def detect(self, image: Image | Picture, threshold: float | None = None) -> list[Detection]:
         """What is in one frame, most confident first.
 
         Args:
             image: A path, encoded bytes, an RGB uint8 array, a Pillow image or a `Picture`.
+            threshold: The least confidence, for this frame only.
 
         Returns:
             For each find, its `region` (a `Box`), its `confidence`, and its `content`: animal, human or vehicle.
         """
+        check_threshold(threshold)
         try:
             frame, (left, top, width, height) = self.letterbox(image)
         except ImageError as error:
             raise error if isinstance(image, Picture) else named_error(image, error) from None
-        corners_px, confidences, classes = self._find(frame)
+        corners_px, confidences, classes = self._find(frame, self.threshold if threshold is None else threshold)
         corners = (corners_px - (left, top, left, top)) / (width, height, width, height)
         contents = self.info.detector["contents"]
         found = []
@@ -91,13 +93,13 @@ class Detector:
         frame[top : top + height, left : left + width] = resize(picture.crop(None, (height, width)), (height, width))
         return frame, (left, top, width, height)
 
-    def _find(self, frame: Pixels) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    def _find(self, frame: Pixels, threshold: float) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         batch: NDArray[Any] = frame[None]
         if self.backend.input_type != np.uint8:
             batch = cv2.dnn.blobFromImage(frame, 1 / 255).astype(self.backend.input_type, copy=False)
         output = self.backend.infer(batch)[0]
         try:
-            candidates = read_output(output, self.info, min(self.threshold, LEAST_VOTE))
+            candidates = read_output(output, self.info, min(threshold, LEAST_VOTE))
         except ModelError as error:
             raise ModelError(f"the output of the detector {self.path} cannot be read: {error}") from None
-        return distinct(candidates, self.threshold, refine=self.info.detector["refine"])
+        return distinct(candidates, threshold, refine=self.info.detector["refine"])

@@ -8,7 +8,7 @@ from edge_reid.core.arrays import Floats, Indices
 from edge_reid.matching.metric import dots
 
 _NEAREST = 5
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _MOST_COMPARED = 256, 1024
 # Shares of a usual stranger's likeness. On the training splits of tigers and cattle, 1 stranger in 50 is under 0.53,
 # clean, and under 0.45, corrupted. Boxes on other things in camera traps' frames have 0.3, and whole frames 0.4.
 _UNLIKE, _ALIKE = 0.42, 0.62
@@ -35,14 +35,16 @@ class Kind:
         individuals = np.unique(labels)
         if len(individuals) < 2:
             return cls(vectors, 0.0, can_tell=False)
-        as_strangers = []
+        as_strangers, compared, owners = [], vectors[:_MOST_COMPARED], labels[:_MOST_COMPARED]
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            for similarities, label in zip(dots(vectors[rows], vectors), labels[rows], strict=True):
-                as_strangers.append(_mean_of_nearest(similarities[labels != label]))
+            for similarities, label in zip(dots(vectors[rows], compared), labels[rows], strict=True):
+                as_strangers.append(_mean_of_nearest(similarities[owners != label]))
         likeness = np.array(as_strangers)
         usual = float(np.median(likeness))
-        loneliest = min(likeness[labels == individual].max() for individual in individuals)
+        best_of_each = np.full(len(individuals), -1.0)
+        np.maximum.at(best_of_each, np.searchsorted(individuals, labels), likeness)
+        loneliest = best_of_each.min()
         return cls(vectors, usual, can_tell=bool(usual >= _LEAST_USUAL_LIKENESS and loneliest >= _LONER * usual))
 
     def likeness(self, vector: Floats) -> float:

@@ -12,6 +12,7 @@ _NEAR, _SAME_PLACE = 0.1, 0.6
 _SHARED = 0.2
 _STEPS_TO_BE_REAL = 2
 _CLOSE_UP_AREA, _SAME_CLOSE_UP = 0.5, 0.8
+_FAR_LARGER = 3
 _TOUCHING = 0.02
 
 
@@ -48,8 +49,9 @@ class Tracker:
             hidden = [rival for rival in rivals if not rival.in_sight]
             for rival in hidden:
                 rival.seen_s = min(time_s, rival.placed_s + 2 * PATIENCE_S)
-            # One box round two animals moves as neither does.
-            if not hidden or track in recognised or not track.markings or time_s - track.placed_s > PATIENCE_S:
+            # One box round two animals moves as neither does, unless one is far the larger.
+            is_shared = any(rival.box.area * _FAR_LARGER > track.box.area for rival in hidden)
+            if not is_shared or track in recognised or not track.markings or time_s - track.placed_s > PATIENCE_S:
                 track.move_to(glimpse.box, time_s)
             track.seen_s = time_s
             track.remember(glimpse, view)
@@ -92,6 +94,8 @@ def _pair(expected: dict[Track, Box | None], glimpses: Sequence[Glimpse]) -> tup
     for place, glimpse in enumerate(glimpses):
         points = points_of(glimpse) if expected else None
         for track, box in expected.items():
+            if track.name and glimpse.name and track.name != glimpse.name:
+                continue  # even if markings agree, as those of the ground do where two animals stood in turn
             overlap = glimpse.box.iou(box) if box else 0.0
             is_recognised = track.has_markings_of(points) or (track.name is not None and track.name == glimpse.name)
             if is_recognised or (overlap >= _NEAR and _may_be_the_same(track, glimpse, overlap)):
@@ -109,8 +113,6 @@ def _pair(expected: dict[Track, Box | None], glimpses: Sequence[Glimpse]) -> tup
 
 def _may_be_the_same(track: Track, glimpse: Glimpse, overlap: float) -> bool:
     """For a glimpse that is near a track, and does not show its markings."""
-    if track.name and glimpse.name:
-        return False
     if track.kind != glimpse.kind:
         return {track.kind, glimpse.kind} == {"animal", "other"} and overlap >= _SAME_PLACE
     if track.is_leaving and not glimpse.box.touches_edge:  # another may have come in where it went out

@@ -29,8 +29,7 @@ class Camera:
         self._last_time: datetime | None = None
         self._position_s, self._looked_s = 0.0, -math.inf
         self._unlogged: list[Finding] = []
-        recogniser.matcher()  # a gallery that is missing is refused here, and not at the first animal
-        recogniser.store_calibration()
+        recogniser.keep_calibration_stored()  # which also refuses a missing gallery now, and not at the first animal
 
     def __enter__(self) -> "Camera":
         return self
@@ -74,7 +73,7 @@ class Camera:
         log_findings(self._recogniser, self._unlogged)
         logged, self._unlogged = self._unlogged, []
         self._budget.keep(self._recogniser.gallery)
-        self._recogniser.store_calibration()
+        self._recogniser.keep_calibration_stored()
         return [finding.row for finding in logged]
 
 

@@ -16,6 +16,8 @@ from edge_reid.pipeline.follower import LOOK_GAP_S, Follower
 def examine_clip(clip: Frame, recogniser: Recogniser, finder: Finder, *, to_store: bool) -> list[Finding]:
     """A finding for each visit, with its answer. A clip that fails gives what it has, and then an error."""
     source = Sighting(str(clip.path), "empty", camera=clip.camera)
+    if clip.failure:
+        return [Finding(replace(source, status="error", error=clip.failure))]
     follower = Follower(recogniser, finder, source, to_store=to_store)
     visits, failures, started_at = [], [], None
     try:

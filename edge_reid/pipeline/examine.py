@@ -56,7 +56,7 @@ class Examiner:
                 finding.appearance = self.recogniser.describe(finding.animal.crop)
 
     def _examine(self, frame: Frame, stillness: Stillness) -> list[Finding]:
-        if frame.is_clip and not frame.failure:
+        if frame.is_clip:
             return examine_clip(frame, self.recogniser, self.finder, to_store=self.to_store)
         try:
             picture = Picture(frame.path, quick=not self.to_enrol)

@@ -4,16 +4,15 @@ import threading
 from pathlib import Path
 
 from edge_reid import builtin
-from edge_reid.core.box import WHOLE, Box
+from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
-from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike, sha256_of
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.inference.backends import model_path, options_that_suit
 from edge_reid.inference.detector import Detector, check_threshold
-from edge_reid.matching.appearance import Appearance
-from edge_reid.media import Picture, resize
-from edge_reid.pipeline.animal import Animal
+from edge_reid.media import Picture
+from edge_reid.pipeline.second_opinion import FAINTEST, is_close_up, one_fills_it, vouched_for
 
 AUTO = "auto"
 NONE = "none"
@@ -22,10 +21,6 @@ NONE = "none"
 _LEAST_LONG_SIDE_PX, _LEAST_SHORT_SIDE_PX = 640, 360
 # Width over height: from 5:4 to 3:2, and 16:9, each with or without a banner; and a camera on its side.
 _CAMERA_SHAPES = ((1.22, 1.52), (1.59, 1.61), (1.68, 1.8), (0.745, 0.755), (0.66, 0.67), (0.56, 0.565))
-# Of the boxes on tight crops of the training splits, nine in ten cover more of the picture than this.
-_FILLS_THE_PICTURE = 0.5
-# The others lie on a part of the animal. None was surer than this, and the whole was more like the gallery by this.
-_SUREST_PART, _LEAD_OF_THE_WHOLE = 0.8, 0.06
 
 
 class Finder:
@@ -88,62 +83,29 @@ class Finder:
         """
         if not self.looks_at(picture):
             return None
-        found = self.detector().detect(picture)
+        found, faint = self._detect(picture)
         if not self.is_auto:
             return found
         height, width = picture.size
         may_be_frame = any(low <= width / height <= high for low, high in _CAMERA_SHAPES)
-        return None if _is_close_up(picture, found, recogniser, may_be_frame=may_be_frame) else found
+        if is_close_up(picture, found, recogniser, may_be_frame=may_be_frame):
+            return None
+        return found + vouched_for(picture, found, faint, recogniser)
 
     def in_frame(self, picture: Picture, recogniser: Recogniser) -> list[Detection]:
         """What is in a picture that is known to be a camera's. An animal too near to be found gets the whole of it."""
         if self.is_off:
             return [Detection(region=WHOLE)]
-        found = self.detector().detect(picture)
-        if self.is_auto and not _one_fills_it(found) and _is_close_up(picture, found, recogniser, may_be_frame=True):
+        found, faint = self._detect(picture)
+        if self.is_auto and not one_fills_it(found) and is_close_up(picture, found, recogniser, may_be_frame=True):
             return [Detection(region=WHOLE)]
-        return found
+        return found + vouched_for(picture, found, faint, recogniser)
 
-
-def _one_fills_it(found: list[Detection]) -> bool:
-    boxes = sorted((each.region for each in found if isinstance(each.region, Box)), key=lambda box: -box.area)
-    return bool(boxes) and boxes[0].area >= _FILLS_THE_PICTURE and all(map(boxes[0].overlaps, boxes))
-
-
-def _is_close_up(
-    picture: Picture, found: list[Detection], recogniser: Recogniser | None, *, may_be_frame: bool
-) -> bool:
-    """The built-in detector misses many close-ups, or boxes a part of the animal, so the gallery is asked too."""
-    is_filled = _one_fills_it(found)
-    has_small_boxes = bool(found) and not is_filled
-    if not may_be_frame and not has_small_boxes:
-        return True
-    kind = recogniser.kind() if recogniser else None
-    if not (kind and kind.can_tell):
-        may_be_parts = not may_be_frame and all((each.confidence or 0) < _SUREST_PART for each in found)
-        if is_filled or may_be_parts:
-            return True
-    if recogniser is None or kind is None:
-        return False
-    animal = Animal.cut(picture, Detection(), recogniser.embedder.info.input_size)
-    whole = recogniser.describe(animal.crop)
-    if has_small_boxes:
-        if not kind.is_alike(whole.vector):
-            return False
-        parts = [kind.likeness(part.vector) for part in _described(picture, found, recogniser)]
-        return kind.likeness(whole.vector) > max(parts, default=0) + _LEAD_OF_THE_WHOLE
-    if kind.is_alike(whole.vector):
-        return True
-    if is_filled:
-        return not all(kind.is_unlike(part.vector) for part in _described(picture, found, recogniser))
-    return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
-
-
-def _described(picture: Picture, found: list[Detection], recogniser: Recogniser) -> list[Appearance]:
-    size, described = recogniser.embedder.info.input_size, []
-    for each in found:
-        try:
-            described.append(recogniser.describe(resize(picture.crop(each.region, size), size)))
-        except ImageError:  # too small to be cut out
-            continue
-    return described
+    def _detect(self, picture: Picture) -> tuple[list[Detection], list[Detection]]:
+        """The boxes at the threshold or above it, and fainter ones, unless the user chose the detector or threshold."""
+        detector = self.detector()
+        if not self.is_auto or self._threshold is not None:
+            return detector.detect(picture), []
+        found = detector.detect(picture, FAINTEST)
+        sure = [each for each in found if (each.confidence or 0) >= detector.threshold]
+        return sure, found[len(sure) :]

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import EdgeReidError, ImageError, InputError, RefusedError
 from edge_reid.core.files import PathLike
@@ -13,7 +12,6 @@ from edge_reid.core.names import clean_fields, individual_name
 from edge_reid.core.parallel import ordered_map
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, Result, checked_rate
 from edge_reid.core.sighting import Sighting
-from edge_reid.formats.frame import Frame
 from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.recognition import Recogniser
@@ -23,14 +21,13 @@ from edge_reid.inference.embedder import Embedder, named_error, with_boxes
 from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Image, Picture, Region
 from edge_reid.pipeline.animal import Animal
-from edge_reid.pipeline.answers import decide_bursts
 from edge_reid.pipeline.budget import DiskBudget
-from edge_reid.pipeline.camera import Camera
-from edge_reid.pipeline.examine import Examiner
 from edge_reid.pipeline.finder import AUTO, Finder
-from edge_reid.pipeline.finding import log_findings
 from edge_reid.store import derived, rulings
 from edge_reid.store.records import Cutout
+
+if TYPE_CHECKING:
+    from edge_reid.pipeline.camera import Camera
 
 
 class Identifier:
@@ -227,28 +224,14 @@ class Identifier:
             for result in reid.identify_frame("IMG_0412.JPG"):
                 print(result.status, result.identity, result.box)
         """
-        path = Path(frame) if isinstance(frame, str | os.PathLike) else Path()
+        from edge_reid.pipeline.one_frame import identify_frame  # here, so that naming a crop wakes sooner
+
         try:
-            picture = Picture(frame, quick=True)
-            found = self._finder.in_frame(picture, self.recogniser)
-            boxed = Frame(path, camera, [Detection(path)]).with_detections(found)
-            findings = Examiner(self.recogniser, self._finder, to_store=log).examine_picture(boxed, picture)
-            list(decide_bursts(self.recogniser, [findings], gap_s=0))
-            if failed := [each.row.error for each in findings if each.row.error]:
-                picture.verify()
-                if len(failed) == len(findings):
-                    raise ImageError(failed[0])
+            return identify_frame(self.recogniser, self._finder, frame, camera, log=log)
         except ImageError as error:
             raise named_error(frame, error) from None
-        findings = [each for each in findings if each.row.status not in ("empty", "error")]
-        for finding in findings:
-            finding.row = replace(finding.row, path=Detection(path).source or "", box=finding.row.box or WHOLE)
-        if log and findings:
-            log_findings(self.recogniser, findings)
-            self.recogniser.store_calibration()
-        return [finding.row for finding in findings]
 
-    def camera(self, name: str, *, disk_budget: float | None = None) -> Camera:
+    def camera(self, name: str, *, disk_budget: float | None = None) -> "Camera":
         """A live source, which follows each animal through the frames that you feed it, and logs each visit.
 
         Args:
@@ -261,6 +244,8 @@ class Identifier:
                     for visit in camera.feed(frame):
                         print(visit.identity or visit.status, visit.start, visit.end)
         """
+        from edge_reid.pipeline.camera import Camera  # here, as above
+
         return Camera(self.recogniser, self._finder, name, DiskBudget(disk_budget))
 
     def state(self) -> str:

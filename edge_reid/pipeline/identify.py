@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +18,7 @@ from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats import read_photos
 from edge_reid.formats.frame import Frame
+from edge_reid.media.video import is_live
 from edge_reid.pipeline.answers import Burst, decide_bursts, findings_of
 from edge_reid.pipeline.boxes import frames_and_finder
 from edge_reid.pipeline.bursts import DEFAULT_GAP_S
@@ -106,16 +108,19 @@ def identify(
     """
     if not burst_gap >= 0:
         raise InputError(f"the burst gap must be 0 seconds or more, not {burst_gap}")
+    open_gallery = partial(
+        Identifier, gallery, model, backend, threads, device, create=False, false_match_rate=false_match_rate
+    )
     if str(photos) == STANDARD_INPUT:
         if detections is not None or format not in (None, "jsonl") or isinstance(out, str | os.PathLike):
             raise InputError("paths on standard input get JSON Lines on standard output, and take no --detections")
         finder, report = Finder(detector, threshold, backend, device, threads), Identified()
-        with Identifier(
-            gallery, model, backend, threads, device, create=False, false_match_rate=false_match_rate
-        ) as reid:
+        with open_gallery() as reid:
             for answered in answer_lines(reid.recogniser, finder, sys.stdin.buffer, out or sys.stdout, log=log):
                 list(report.counted(answered, log_errors=False))
         return report
+    if isinstance(photos, int | str | os.PathLike) and is_live(photos):
+        raise InputError("a camera or a stream has no end, so give it to `watch`")
     output = Output.choose(format, Path(out) if isinstance(out, str | os.PathLike) else None)
     found = read_photos(photos, clips=detections is None)
     if output.file and output.file.resolve() == Path(photos).resolve():
@@ -123,7 +128,7 @@ def identify(
     frames, finder = frames_and_finder(found, detections, detector, threshold, backend, device, threads)
     frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
     report = Identified(not_read=found.not_read, unreadable=found.unreadable)
-    with Identifier(gallery, model, backend, threads, device, create=False, false_match_rate=false_match_rate) as reid:
+    with open_gallery() as reid:
         if log:
             reid.recogniser.store_calibration()
 

@@ -31,7 +31,7 @@ def answer_lines(
         ((findings,),) = decide_bursts(recogniser, examiner.examine(frames), gap_s=0)
         if log:
             log_findings(recogniser, findings)
-            recogniser.store_calibration()
+            recogniser.keep_calibration_stored()
         for finding in findings:
             print(json.dumps(finding.row.to_dict() | {"last": finding is findings[-1]}), file=out, flush=True)
         yield [finding.row for finding in findings]

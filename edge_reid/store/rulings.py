@@ -8,6 +8,11 @@ def count(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM verdicts WHERE decided_by = 'human'"))
 
 
+def last_entry(db: Database) -> int:
+    """Changes with each verdict, the machine's too, and takes no time to read."""
+    return int(db.value("SELECT max(rowid) FROM verdicts") or 0)
+
+
 def any_given(db: Database) -> bool:
     return db.row("SELECT 1 FROM verdicts WHERE decided_by = 'human' LIMIT 1") is not None
 

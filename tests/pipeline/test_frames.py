@@ -10,6 +10,7 @@ import pytest
 
 from edge_reid import Box, Detector, Embedder, Gallery, Identifier, enroll, identify, watch
 from edge_reid.builtin import DETECTOR
+from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.gallery import calibrating, sightings, space, verdicts
 from edge_reid.inference.backends import options_that_suit
@@ -47,6 +48,12 @@ def test_enrolling_from_frames_takes_the_one_animal(tmp_path):
     save(tmp_path / "known/Raja/3.jpg", scene())
     report = enroll(tmp_path / "g.db", tmp_path / "known")
     assert report.added == 1 and "found 2 animals" in report.errors[0] and "no animal" in report.errors[1]
+
+
+def test_a_faint_box_counts_only_if_it_looks_like_the_gallerys_animals(reid, monkeypatch):
+    faint = [Detection(region=Box(*box), content="animal", confidence=0.1) for box in (RIGHT, LEFT)]
+    monkeypatch.setattr(Detector, "detect", lambda *_: faint)
+    assert answers(reid.identify_frame(scene(2))) == ["drawn-2"] and reid.identify_frame(scene()) == []
 
 
 def test_identify_frame(reid):

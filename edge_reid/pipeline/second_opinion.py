@@ -1,0 +1,81 @@
+"""Where the built-in detector is unsure or misled, the gallery knows what its animals look like."""
+
+from edge_reid.core.box import Box
+from edge_reid.core.detection import Detection
+from edge_reid.core.errors import ImageError
+from edge_reid.gallery.recognition import Recogniser
+from edge_reid.matching.appearance import Appearance
+from edge_reid.media import Picture, resize
+from edge_reid.pipeline.animal import Animal
+
+# Of the boxes on tight crops of the training splits, nine in ten cover more of the picture than this.
+_FILLS_THE_PICTURE = 0.5
+# The others lie on a part of the animal. None was surer than this, and the whole was more like the gallery by this.
+_SUREST_PART, _LEAD_OF_THE_WHOLE = 0.8, 0.06
+FAINTEST = 0.05
+"""Of 12 pasted training tigers that got no box, 7 had a fainter one that looked like a tiger. None of 621 others did."""
+_MOST_FAINT_BOXES = 3
+
+
+def one_fills_it(found: list[Detection]) -> bool:
+    boxes = sorted(map(_box, found), key=lambda box: -box.area)
+    return bool(boxes) and boxes[0].area >= _FILLS_THE_PICTURE and all(map(boxes[0].overlaps, boxes))
+
+
+def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser | None, *, may_be_frame: bool) -> bool:
+    """The built-in detector misses many close-ups, or boxes a part of the animal, so the gallery is asked too."""
+    is_filled = one_fills_it(found)
+    has_small_boxes = bool(found) and not is_filled
+    if not may_be_frame and not has_small_boxes:
+        return True
+    kind = recogniser.kind() if recogniser else None
+    if not (kind and kind.can_tell):
+        may_be_parts = not may_be_frame and all((each.confidence or 0) < _SUREST_PART for each in found)
+        if is_filled or may_be_parts:
+            return True
+    if recogniser is None or kind is None:
+        return False
+    animal = Animal.cut(picture, Detection(), recogniser.embedder.info.input_size)
+    whole = recogniser.describe(animal.crop)
+    if has_small_boxes:
+        if not kind.is_alike(whole.vector):
+            return False
+        parts = [kind.likeness(part.vector) for part in _described(picture, found, recogniser)]
+        return kind.likeness(whole.vector) > max(parts, default=0) + _LEAD_OF_THE_WHOLE
+    if kind.is_alike(whole.vector):
+        return True
+    if is_filled:
+        return not all(kind.is_unlike(part.vector) for part in _described(picture, found, recogniser))
+    return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
+
+
+def vouched_for(
+    picture: Picture, found: list[Detection], faint: list[Detection], recogniser: Recogniser | None
+) -> list[Detection]:
+    """The first faint box that looks like the gallery's animals, if it lies apart from the rest and none of them does."""
+    apart = [each for each in faint if not any(_box(each).shared_area(_box(sure)) for sure in found)]
+    kind = recogniser.kind() if recogniser and apart else None
+    if not (recogniser and kind and kind.can_tell):
+        return []
+
+    def any_alike(boxes: list[Detection]) -> bool:
+        return any(kind.is_alike(each.vector) for each in _described(picture, boxes, recogniser))
+
+    if any_alike(found):
+        return []
+    return next(([each] for each in apart[:_MOST_FAINT_BOXES] if any_alike([each])), [])
+
+
+def _box(detection: Detection) -> Box:
+    assert isinstance(detection.region, Box)  # as a detector's always is
+    return detection.region
+
+
+def _described(picture: Picture, found: list[Detection], recogniser: Recogniser) -> list[Appearance]:
+    size, described = recogniser.embedder.info.input_size, []
+    for each in found:
+        try:
+            described.append(recogniser.describe(resize(picture.crop(each.region, size), size)))
+        except ImageError:  # too small to be cut out
+            continue
+    return described
