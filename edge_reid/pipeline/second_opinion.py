@@ -13,7 +13,7 @@ _FILLS_THE_PICTURE = 0.5
 # The others lie on a part of the animal. None was surer than this, and the whole was more like the gallery by this.
 _SUREST_PART, _LEAD_OF_THE_WHOLE = 0.8, 0.06
 FAINTEST = 0.05
-"""Of 12 pasted training tigers that got no box, 7 had a fainter one that looked like a tiger. None of 621 others did."""
+"""Of 12 pasted training tigers that got no box, 7 had a fainter one that looked like a tiger. No other of 621 did."""
 _MOST_FAINT_BOXES = 3
 
 
@@ -52,7 +52,7 @@ def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser
 def vouched_for(
     picture: Picture, found: list[Detection], faint: list[Detection], recogniser: Recogniser | None
 ) -> list[Detection]:
-    """The first faint box that looks like the gallery's animals, if it lies apart from the rest and none of them does."""
+    """The first faint box that looks like the gallery's animals, if it lies apart and no surer one does."""
     apart = [each for each in faint if not any(_box(each).shared_area(_box(sure)) for sure in found)]
     kind = recogniser.kind() if recogniser and apart else None
     if not (recogniser and kind and kind.can_tell):
