@@ -149,14 +149,6 @@ class Recogniser:
             return Result("match", 1.0, result.candidates)
         return result
 
-    def nearest_photos(self, name: str, vector: Floats, count: int) -> list[str]:
-        """The ids of an individual's photos that are most like this vector, the nearest first."""
-        matcher = self.matcher()
-        if matcher is None or name not in matcher.index.names:
-            return []
-        numbers = matcher.index.nearest_photos(name, vector)[:count]
-        return [found for number in numbers if (found := self.photos.id(number))]
-
     def embed_for_storing(self, jpeg: bytes) -> Floats:
         """The vector of a crop that is being enrolled in the caller's transaction, as `verdicts` needs it."""
         space.claim(self.gallery, self.embedder)

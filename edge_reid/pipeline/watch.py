@@ -62,7 +62,8 @@ def watch(
         for row in edge_reid.watch("incoming", "reserve.db"):
             print(row.path, row.status, row.identity)
     """
-    source = int(folder) if isinstance(folder, str) and folder.isdecimal() and not Path(folder).exists() else folder
+    is_number = isinstance(folder, str) and folder.isdecimal() and len(folder) <= 2 and not Path(folder).exists()
+    source = int(str(folder)) if is_number else folder
     if not is_live(source) and not Path(str(source)).is_dir():
         raise InputError(f"{folder} is not a folder")
     if not (0 < settle <= 3600 and burst_gap >= 0):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge_reid import Box, Detector, Embedder, Gallery, Identifier, enroll, identify, watch
-from edge_reid.builtin import DETECTOR
+from edge_reid.builtin import DETECTOR, INT8
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.gallery import calibrating, sightings, space, verdicts
@@ -147,6 +147,15 @@ def test_identify_gives_a_persons_verdict(reid, tmp_path):
     assert answers(reid.identify_many(photos)) == expected
 
 
+def test_identify_withholds_the_name_of_the_group_that_a_person_took_a_photo_out_of(reid, tmp_path):
+    for seed in (1, 2):
+        save(tmp_path / f"card/{seed}.jpg", shot(1, seed))
+    identify(reid.gallery.path, tmp_path / "card", log=True)
+    first, second = sightings.each(reid.gallery)
+    verdicts.give_name(reid.gallery, [first], "drawn-1", reid.recogniser.embed_for_storing, taken_out=[second])
+    assert answers(identify(reid.gallery.path, tmp_path / "card")) == ["drawn-1", "uncertain"]
+
+
 def test_watch_keeps_one_crop_of_a_burst_and_looks_once_at_what_has_not_changed(gallery, tmp_path, monkeypatch):
     looks, detect = [], Detector.detect
     monkeypatch.setattr(Detector, "detect", lambda *arguments: looks.append(1) or detect(*arguments))
@@ -182,14 +191,16 @@ def test_watch_stores_the_calibration_as_the_gallery_grows(gallery, tmp_path):
     rows.close()
 
 
-def test_watch_carries_on_when_the_gallery_moves_to_a_new_model(gallery, other_model, tmp_path):
+def test_watch_carries_on_when_the_gallery_moves_to_a_new_model(gallery, embedder, tmp_path):
+    own_space, other_model = embedder.info.embedding_space.encode(), tmp_path / "models/other.onnx"
+    save(other_model, INT8.read_bytes().replace(own_space, own_space[::-1]))
     save(tmp_path / "card/1.jpg", shot(0))
     rows = watch(tmp_path / "card", gallery, settle=0.02)
     next(rows)
     with Gallery(gallery) as opened:
         space.reembed(opened, Embedder(other_model))
     save(tmp_path / "card/2.jpg", shot(1))
-    assert next(rows).candidates
+    assert next(rows).candidates[0].identity == "drawn-1"
     rows.close()
     save(tmp_path / "card/3.jpg", shot(2))
     assert len(list(watch(tmp_path / "card", gallery, settle=0.02, once=True))) == 1
