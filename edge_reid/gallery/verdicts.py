@@ -10,7 +10,7 @@ from dataclasses import replace
 from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import InputError, RefusedError
 from edge_reid.core.names import individual_name
-from edge_reid.core.sighting import Decider, Sighting, Verdict
+from edge_reid.core.sighting import Decider, Sighting
 from edge_reid.gallery import editing
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.editing import Ruling
@@ -62,17 +62,24 @@ def give_name(
         return _rule_and_enrol(db, rulings, embed)
 
 
-def reject(gallery: Gallery, sightings: Sequence[Sighting], *, other: bool = False) -> str:
+def reject(
+    gallery: Gallery, sightings: Sequence[Sighting], *, other: bool = False, taken_out: Sequence[Sighting] = ()
+) -> str:
     """They stay in the log, with no name, and leave the queue.
 
-    With `other`, they are not the gallery's kind of animal, and their pixels are dropped for good.
+    With `other`, they are not the gallery's kind of animal, and their pixels are dropped. Those that were shown
+    with them and `taken_out` then wait for a person, or the machine would take them for the same kind.
     """
-    return _rule_alike(gallery, sightings, "other" if other else "rejected")
+    with gallery.db.writing():
+        rulings = [(row, Ruling("other" if other else "rejected")) for row in unchanged(gallery, sightings)]
+        spared = [row_of(gallery, each.id) for each in taken_out] if other else []
+        return editing.rule(gallery.db, rulings + [(row, Ruling("undone")) for row in spared if row["waiting"]])
 
 
 def reopen(gallery: Gallery, sightings: Sequence[Sighting]) -> str:
     """Send them back to review, whoever decided them. They wait there until a person rules again."""
-    return _rule_alike(gallery, sightings, "undone")
+    with gallery.db.writing():
+        return editing.rule(gallery.db, [(row, Ruling("undone")) for row in unchanged(gallery, sightings)])
 
 
 def undo(gallery: Gallery, action: str, embed: Embed) -> str:
@@ -127,11 +134,6 @@ def unchanged(gallery: Gallery, sightings: Sequence[Sighting]) -> list[Row]:
         if row["version"] != sighting.version:
             raise RefusedError("Already decided: someone has ruled on this sighting since it was shown")
     return list(rows.values())
-
-
-def _rule_alike(gallery: Gallery, sightings: Sequence[Sighting], kind: Verdict) -> str:
-    with gallery.db.writing():
-        return editing.rule(gallery.db, [(row, Ruling(kind)) for row in unchanged(gallery, sightings)])
 
 
 def _still_holds(db: Database, entry: Row, sighting: Row) -> bool:

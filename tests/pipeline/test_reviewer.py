@@ -274,6 +274,13 @@ def test_what_is_like_a_rejected_kind_leaves_the_queue_until_that_is_undone(revi
     assert all(each.has_crop for each in of_animal(reviewer, 0))
 
 
+def test_what_is_taken_out_of_another_kind_keeps_its_pixels(reviewer):
+    question = reviewer.next()
+    spared = question.sightings[-1].id
+    reviewer.reject(question, without=[spared], other=True)
+    assert {spared} in [ids(group) for group in all_groups(reviewer)] and reviewer.crop(spared)
+
+
 def test_a_frame_is_shown_only_while_its_file_is_the_same_picture(tmp_path):
     Gallery.new(path := tmp_path / "study.db").close()
     log_shots(path, tmp_path / "card", {0: 1})

@@ -1,4 +1,4 @@
-"""Ruling on sightings, and correcting the catalogue."""
+"""Ruling on sightings."""
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +16,7 @@ from edge_reid.inference.embedder import Embedder
 from edge_reid.pipeline.identifier import Identifier
 from edge_reid.pipeline.review import enrolling
 from edge_reid.pipeline.review.browsing import Browsing, Day, as_filter
+from edge_reid.pipeline.review.correcting import Correcting
 from edge_reid.pipeline.review.grouper import Grouper
 from edge_reid.pipeline.review.question import Progress, Question
 from edge_reid.pipeline.review.queue import Queue
@@ -27,7 +28,7 @@ Shown = Question | Sighting | Sequence[Sighting]
 Without = Iterable[Sighting | str]
 
 
-class Reviewer(Browsing):
+class Reviewer(Browsing, Correcting):
     """All that the review page can do. Threads may share one, and it sees other processes' changes.
 
     A verdict on a sighting that anyone has ruled on since it was shown raises `RefusedError`, and changes nothing.
@@ -160,7 +161,7 @@ class Reviewer(Browsing):
         chosen, taken_out = _split(shown, without)
         with self._lock:
             best = enrolling.choose(self._reader, chosen, individual_name(name))
-            with self.gallery.writing():
+            with self._rework.ruling_on(chosen):
                 verdicts.unchanged(self.gallery, chosen)
                 name = naming.checked(self.gallery, name, known)
                 if flank:
@@ -171,9 +172,7 @@ class Reviewer(Browsing):
                 groups.take_out(self.gallery.db, [each.id for each in taken_out])
                 if species:
                     self.gallery.set_species(name, species)
-            near = self._rework.vectors(chosen)
-            self._rework.doubt_rivals(name, chosen, near)
-            self._rework.free_waiting(near)
+            self._rework.doubt_rivals(name, chosen)
         return action
 
     def reject(self, shown: Shown, without: Without = (), *, other: bool = False) -> str:
@@ -185,11 +184,11 @@ class Reviewer(Browsing):
             other: It is another species, or a person. The gallery learns that, and drops the pixels.
         """
         chosen, taken_out = _split(shown, without)
-        with self._lock, self._rework.taking_back(chosen):
+        with self._lock, self._rework.ruling_on(chosen):
             for each in chosen if other else ():
                 set_aside.keep_crop(self.gallery.db, each.id)
             groups.take_out(self.gallery.db, [each.id for each in taken_out])
-            return verdicts.reject(self.gallery, chosen, other=other)
+            return verdicts.reject(self.gallery, chosen, other=other, taken_out=taken_out)
 
     def skip(self, shown: Shown) -> None:
         """Leave it waiting, and do not ask about it again until `unskip`, or until the gallery is next opened."""
@@ -205,7 +204,7 @@ class Reviewer(Browsing):
     def review_again(self, shown: Shown) -> str:
         """Send sightings back to the queue, whoever decided them. They wait there until a person rules."""
         chosen, _ = _split(shown, ())
-        with self._lock, self._rework.taking_back(chosen):
+        with self._lock, self._rework.ruling_on(chosen):
             self._skipped = [ids - {each.id for each in chosen} for ids in self._skipped]
             return verdicts.reopen(self.gallery, chosen)
 
@@ -220,57 +219,10 @@ class Reviewer(Browsing):
             if action is None:
                 raise RefusedError("there is no verdict to undo")
             ruled = verdicts.sightings_of(self.gallery, action)
-            with self._rework.taking_back(ruled):
+            with self._rework.ruling_on(ruled):
                 for each in ruled:
                     set_aside.keep_crop(self.gallery.db, each.id)  # in case this brings back the verdict `other`
                 return verdicts.undo(self.gallery, action, self._recogniser.embed_for_storing)
-
-    def rename(self, name: str, new_name: str, *, insist: bool = False) -> None:
-        """Refused if another individual has the new name or, unless you `insist`, one that is like it."""
-        with self.gallery.writing():
-            if not insist:
-                naming.refuse_if_similar(self.gallery, new_name, but_for=name)
-            self.gallery.rename(name, new_name)
-
-    def merge(self, name: str, into: str) -> None:
-        """Two names turned out to be one animal: give all photos and sightings of `name` to `into`."""
-        self.gallery.merge(name, into)
-
-    def keep_apart(self, name: str, other: str) -> None:
-        """Say that two individuals are not one animal, so that `duplicates` no longer offers them."""
-        self.gallery.keep_apart(name, other)
-
-    def link_flanks(self, left: str, right: str, keep: str | None = None) -> None:
-        """Join the two sides of one animal, and state the flank of their photos and sightings where none is stated.
-
-        Args:
-            left: The name under which its left side is known.
-            right: The name under which its right side is known.
-            keep: Which of the two names it keeps. The default is `left`.
-        """
-        flanks.link(self.gallery, left, right, keep or left)
-
-    def set_species(self, name: str, species: str | None) -> None:
-        """None clears it."""
-        self.gallery.set_species(name, species)
-
-    def set_flank(self, photo_id: str, flank: str | None) -> None:
-        """State which side an enrolled photo shows, such as "left". None clears it."""
-        self.gallery.set_viewpoint(photo_id, flank)
-
-    def move_photo(self, photo_id: str, to: str, *, known: bool | None = None) -> None:
-        """Give a photo to another individual, known or new. `known` is as for `name`."""
-        with self._lock, self._rework.losing_photo(photo_id):
-            self.gallery.move_photo(photo_id, naming.checked(self.gallery, to, known))
-
-    def remove_photo(self, photo_id: str) -> None:
-        """It is no longer compared with. A verdict on its sighting stands."""
-        with self._lock, self._rework.losing_photo(photo_id):
-            self.gallery.remove_photo(photo_id)
-
-    def remove(self, name: str) -> None:
-        """Delete an individual and its photos. Its sightings go back to the queue."""
-        self.gallery.remove(name)
 
 
 def _split(shown: Shown, without: Without) -> tuple[list[Sighting], list[Sighting]]:

@@ -32,22 +32,22 @@ class Rework:
     def __init__(self, reader: LogReader, nearby: Nearby) -> None:
         self._reader, self._nearby, self._gallery = reader, nearby, reader.gallery
 
-    def vectors(self, ruled: Sequence[Sighting]) -> Floats:
+    def _vectors(self, ruled: Sequence[Sighting]) -> Floats:
         """Of some of these sightings, to say where to look."""
         found = map(self._reader.vector_of, spread(ruled, _VECTORS_ASKED))
         return np.array([vector for vector in found if vector is not None])
 
-    def free_waiting(self, near: Floats) -> None:
+    def _free_waiting(self, near: Floats) -> None:
         """Waiting sightings that now have an answer leave the queue."""
         self._walk(near, lambda row: row["waiting"] and row["verdict"] != "undone", most=MOST_ASKED)
 
-    def doubt_rivals(self, name: str, ruled: Sequence[Sighting], near: Floats) -> None:
+    def doubt_rivals(self, name: str, ruled: Sequence[Sighting]) -> None:
         """Machine matches that this individual's new photos put in doubt come back, or become its own."""
 
         def is_about_it(result: Result) -> bool:
             return name in [each.identity for each in result.candidates[:2]]
 
-        individual = self._gallery.individual_id(name)
+        individual, near = self._gallery.individual_id(name), self._vectors(ruled)
         self._walk(near, lambda row: _is_machine_match(row) and row["individual"] != individual, is_about_it)
         with_boxes = (each.id for each in ruled if each.box and each.id)
         mates = [mate for each in with_boxes for mate in sightings.of_same_frame(self._gallery, each)]
@@ -55,12 +55,13 @@ class Rework:
 
     def _doubt_matches(self, individuals: set[str], near: Floats) -> None:
         """These individuals, given by their ids, have lost photos that the machine's matches may have rested on."""
-        self._walk(near, lambda row: _is_machine_match(row) and row["individual"] in individuals)
+        if individuals:
+            self._walk(near, lambda row: _is_machine_match(row) and row["individual"] in individuals)
 
     @contextmanager
-    def taking_back(self, ruled: Sequence[Sighting]) -> Iterator[None]:
-        """A block that takes back what was said of these sightings. What the machine concluded from that goes too."""
-        gallery, near = self._gallery, self.vectors(ruled)
+    def ruling_on(self, ruled: Sequence[Sighting]) -> Iterator[None]:
+        """A transaction for a verdict. The machine drops what it concluded from earlier ones, and tries the rest."""
+        gallery, near = self._gallery, self._vectors(ruled)
         with gallery.writing():
             before = [sightings.row_of(gallery, each.id) for each in ruled]
             yield
@@ -72,7 +73,7 @@ class Rework:
         if any(row["verdict"] == "other" for row in before):
             other_kinds.unteach(self._reader)
         self._doubt_matches(owners, near)
-        self.free_waiting(near)
+        self._free_waiting(near)
 
     @contextmanager
     def losing_photo(self, photo_id: str) -> Iterator[None]:
