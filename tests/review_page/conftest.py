@@ -10,16 +10,17 @@ from tests.review_page.tab import Tab
 @pytest.fixture(scope="session")
 def _logged(_enrolled, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    for name, number in (("a", 31), ("b", 32), ("c", 33), ("known", 0)):
+    for name, number in (("a", 31), ("b", 32), ("c", 33), ("known", 4)):
         save(folder / f"card/{name}.jpg", shot(number))
     path = shutil.copy(_enrolled, folder / "herd.db")
-    identify(path, folder / "card", log=True)
+    rows = list(identify(path, folder / "card", log=True))
+    assert [row.identity for row in rows] == [None, None, None, "drawn-4"], "choose animals that the matcher is sure of"
     return path
 
 
 @pytest.fixture
 def study(_logged, tmp_path):
-    """A gallery in which three strangers wait for review. The machine has named a fourth sighting drawn-0."""
+    """A gallery in which three strangers wait for review. The machine has named a fourth sighting drawn-4."""
     return shutil.copy(_logged, tmp_path / "study.db")
 
 

@@ -69,7 +69,7 @@ def test_undo_after_review_again_undoes_that_and_no_earlier_verdict(open_tab, re
     tab.go("sightings?status=match").click("Review again")
     assert reviewer.sightings(status="match").total == 0
     tab.press("u")
-    assert [each.identity for each in reviewer.sightings(status="match").items] == ["drawn-0"]
+    assert [each.identity for each in reviewer.sightings(status="match").items] == ["drawn-4"]
     assert reviewer.sighting(rejected).verdict == "rejected"
 
 
