@@ -12,15 +12,15 @@ from edge_reid.core.result import Candidate, Result
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery import sightings, space
 from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME, Query, Recogniser
+from edge_reid.gallery.rulings import was_taken_from
 from edge_reid.gallery.sightings import Filter
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS
 from edge_reid.matching.suggesting import as_candidate
 from edge_reid.media import load_crop
-from edge_reid.store import catalogue, log
+from edge_reid.store import log
 from edge_reid.store.database import Row
 from edge_reid.store.records import key_of
-from edge_reid.store.settle import standing_verdict
 
 T = TypeVar("T")
 
@@ -64,7 +64,8 @@ class LogReader:
                 return Result("uncertain", result.confidence, result.candidates, TWO_IN_ONE_FRAME)
             if result.identity and sighting.verdict == "undone":
                 return Result("uncertain", result.confidence, result.candidates, log.SENT_BACK)
-            if result.identity and sighting.verdict == "excluded" and self._was_taken_from(row, result.identity):
+            is_excluded = sighting.verdict == "excluded"
+            if result.identity and is_excluded and was_taken_from(self.gallery, row, result.identity):
                 return Result("uncertain", result.confidence, result.candidates, log.TAKEN_OUT)
             return result
 
@@ -126,11 +127,6 @@ class LogReader:
             return self.recogniser.describe(load_crop(jpeg, self.embedder.info.input_size))
         except ImageError:
             return None
-
-    def _was_taken_from(self, sighting: Row, name: str) -> bool:
-        verdict, _ = standing_verdict(self.gallery.db, key_of(sighting))
-        ruled_out = verdict and catalogue.individual_with_id(self.gallery.db, verdict["individual"])
-        return bool(ruled_out and ruled_out["name"] == name)
 
     def _has_twin(self, sighting: Sighting, name: str) -> bool:
         """Whether another animal of its frame has this name, or would get it."""
