@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import openvino
+import PIL.Image
 import pytest
 
 from benchmarks import baselines, made_clips
@@ -15,7 +16,6 @@ from benchmarks.make_detector import PUBLISHED_SIZE, SIZE, published_detector
 from edge_reid import Identifier, enroll, identify
 from edge_reid.core.parallel import usable_cores
 from edge_reid.media import Picture
-from edge_reid.media.crop import to_jpeg
 
 FRAMES = 10
 
@@ -84,7 +84,8 @@ def test_a_raw_frame(compare, baseline, data, tigers, queries, size, target, tmp
     rng, loop = np.random.default_rng(0), baseline(size)
     paths = [tmp_path / f"{number}.jpg" for number in range(FRAMES)]
     for path, scenery, tiger in zip(paths, made_clips.sceneries(data), queries[::20], strict=False):
-        path.write_bytes(to_jpeg(made_clips.pasted(Picture(tiger).crop(), scenery, rng)[0]))
+        frame, _ = made_clips.pasted(Picture(tiger).crop(), scenery, rng)
+        PIL.Image.fromarray(frame).save(path, quality=80, subsampling="4:2:2")  # about the size of the originals
     with Identifier(tigers) as reid:
         compare(
             "A raw frame to names",

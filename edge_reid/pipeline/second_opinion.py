@@ -1,10 +1,12 @@
 """Where the built-in detector is unsure or misled, the gallery knows what its animals look like."""
 
+from collections.abc import Iterator
+
+from edge_reid.core.arrays import Floats
 from edge_reid.core.box import Box
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.gallery.recognition import Recogniser
-from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Picture, resize
 from edge_reid.pipeline.animal import Animal
 
@@ -15,6 +17,7 @@ _SUREST_PART, _LEAD_OF_THE_WHOLE = 0.8, 0.06
 FAINTEST = 0.05
 """Of 12 pasted training tigers that got no box, 7 had a fainter one that looked like a tiger. No other of 621 did."""
 _MOST_FAINT_BOXES = 3
+_SURELY_NO_STUMP = 0.95  # no box on scenery in the Caltech frames was this sure
 
 
 def one_fills_it(found: list[Detection]) -> bool:
@@ -28,9 +31,11 @@ def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser
     has_small_boxes = bool(found) and not is_filled
     if not may_be_frame and not has_small_boxes:
         return True
+    if has_small_boxes and _is_sure(found[0]) and _box(found[0]).area < _FILLS_THE_PICTURE:
+        return False
     kind = recogniser.kind() if recogniser else None
     if not (kind and kind.can_tell):
-        may_be_parts = not may_be_frame and all((each.confidence or 0) < _SUREST_PART for each in found)
+        may_be_parts = not may_be_frame and not any(map(_is_sure, found))
         if is_filled or may_be_parts:
             return True
     if recogniser is None or kind is None:
@@ -40,12 +45,12 @@ def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser
     if has_small_boxes:
         if not kind.is_alike(whole.vector):
             return False
-        parts = [kind.likeness(part.vector) for part in _described(picture, found, recogniser)]
+        parts = map(kind.likeness, _vectors(picture, found, recogniser))
         return kind.likeness(whole.vector) > max(parts, default=0) + _LEAD_OF_THE_WHOLE
     if kind.is_alike(whole.vector):
         return True
     if is_filled:
-        return not all(kind.is_unlike(part.vector) for part in _described(picture, found, recogniser))
+        return not all(map(kind.is_unlike, _vectors(picture, found, recogniser)))
     return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
 
 
@@ -53,17 +58,19 @@ def vouched_for(
     picture: Picture, found: list[Detection], faint: list[Detection], recogniser: Recogniser | None
 ) -> list[Detection]:
     """The first faint box that looks like the gallery's animals, if it lies apart and no surer one does."""
+    if found and (found[0].confidence or 0) >= _SURELY_NO_STUMP:
+        return []
     apart = [each for each in faint if not any(_box(each).shared_area(_box(sure)) for sure in found)]
     kind = recogniser.kind() if recogniser and apart else None
     if not (recogniser and kind and kind.can_tell):
         return []
 
-    def any_alike(boxes: list[Detection]) -> bool:
-        return any(kind.is_alike(each.vector) for each in _described(picture, boxes, recogniser))
-
-    if any_alike(found):
+    if any(map(kind.is_alike, _vectors(picture, found, recogniser, roughly=True))):
         return []
-    return next(([each] for each in apart[:_MOST_FAINT_BOXES] if any_alike([each])), [])
+    for each in apart[:_MOST_FAINT_BOXES]:
+        if any(map(kind.is_alike, _vectors(picture, [each], recogniser))):
+            return [each]
+    return []
 
 
 def _box(detection: Detection) -> Box:
@@ -71,11 +78,18 @@ def _box(detection: Detection) -> Box:
     return detection.region
 
 
-def _described(picture: Picture, found: list[Detection], recogniser: Recogniser) -> list[Appearance]:
-    size, described = recogniser.embedder.info.input_size, []
+def _is_sure(detection: Detection) -> bool:
+    return (detection.confidence or 0) >= _SUREST_PART
+
+
+def _vectors(
+    picture: Picture, found: list[Detection], recogniser: Recogniser, *, roughly: bool = False
+) -> Iterator[Floats]:
+    """With `roughly`, from the pixels that were decoded for the detector, which saves decoding the file again."""
+    embedder, size = recogniser.embedder, recogniser.embedder.info.input_size
     for each in found:
         try:
-            described.append(recogniser.describe(resize(picture.crop(each.region, size), size)))
+            crop = resize(picture.crop(each.region, (1, 1) if roughly else size), size)
         except ImageError:  # too small to be cut out
             continue
-    return described
+        yield embedder.backend.run(crop[None])[0]
