@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from benchmarks.tables import DOCS, write_table
 
 RUNS = Path(os.environ.get("EDGE_REID_RUNS", "runs")) / "speed"
-SUITES = ("test_speed.py", "test_search.py", "test_features.py", "test_floors.py")
+SUITES = ("test_speed.py", "test_frames.py", "test_search.py", "test_features.py", "test_floors.py")
 
 Results = dict[str, dict[str, Any]]
 """Each benchmark's `extra_info`, by its name."""

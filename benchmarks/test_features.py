@@ -1,5 +1,6 @@
 """Every other feature, by the API and by the command, at a usual size and at ten times that."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -95,9 +96,11 @@ def test_feature(measure, site, feature, photos, way):
 @pytest.mark.parametrize(("photos", "way"), COLUMNS)
 def test_review(measure, site, photos, way):
     def browse(url):
-        for route in ("", "page.js", "page.css", "queue/0", "individuals"):
+        for route in ("", "page.js", "styles/base.css", "api/status", "api/individuals"):
             with urllib.request.urlopen(url + route) as response:
                 assert response.read()
+        while "progress" in json.load(urllib.request.urlopen(url + "api/question")):  # it is still grouping
+            pass
 
     def by_api():
         served = edge_reid.review(site.gallery)
@@ -111,7 +114,7 @@ def test_review(measure, site, photos, way):
 
     stop = measure(
         "features",
-        "`review`, to its first sighting",
+        "`review`, to its first question",
         f"{photos:,} photos, {way}",
         by_api if way == "API" else by_command,
     )

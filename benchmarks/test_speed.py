@@ -1,6 +1,7 @@
 """Ours is the public API or the command, with default settings and the built-in model."""
 
 import dataclasses
+import shutil
 import subprocess
 import sys
 import time
@@ -9,7 +10,8 @@ from functools import cache
 import pytest
 
 from benchmarks import baselines, workloads
-from edge_reid import Embedder, Identifier, builtin
+from benchmarks.hotspotter import HotSpotter
+from edge_reid import Embedder, Identifier, builtin, enroll
 from edge_reid.export import export
 from edge_reid.formats import read_photos
 from edge_reid.media import Picture, resize
@@ -98,6 +100,38 @@ def test_one_pasted_frame(compare, baseline, data, gallery, tigers, size, tmp_pa
         compare(f"One pasted frame, {size}", ours, NAMES["openvino"], theirs, len(frames), target=2, rounds=5)
 
 
+@pytest.fixture(scope="module")
+def known_tigers(data, tmp_path_factory):
+    enroll(path := tmp_path_factory.mktemp("tigers") / "tigers.db", data / "atrw/gallery")
+    return path
+
+
+def test_one_pasted_frame_of_a_known_animal(compare, baseline, data, known_tigers, tmp_path):
+    frames = workloads.pasted_frames(data, read_photos(data / "atrw/query").photos[::8], tmp_path)
+    with Identifier(known_tigers) as reid:
+        ours, theirs = (each_frame(f, frames) for f in (reid.identify, baselines.from_frames(baseline("openvino"))))
+        compare("One pasted frame, of a known animal", ours, NAMES["openvino"], theirs, len(frames), target=2, rounds=5)
+
+
+@pytest.fixture(scope="module")
+def hotspotter(data):
+    photos = read_photos(data / "atrw/gallery").photos[:500]
+    return HotSpotter([Picture(photo.path).crop() for photo in photos], [photo.identity for photo in photos])
+
+
+@pytest.mark.parametrize("photos", [500, 5000])
+def test_one_crop_to_a_name(compare, data, hotspotter, known_tigers, tigers, photos, tmp_path):
+    """The baseline keeps its 500 photos in both, since ten times as many would need over 10 GB. That favours it."""
+    path = shutil.copy(known_tigers, tmp_path)
+    if photos > 500:
+        enroll(path, workloads.write_manifest(tigers, photos - 557, tmp_path / "more.csv"))
+    crops = [Picture(photo.path).crop() for photo in read_photos(data / "atrw/query").photos[::12]]
+    with Identifier(path) as reid:
+        ours, theirs = each(reid.identify, crops), each(hotspotter.name, crops)
+        work = f"One crop to a name, among {photos:,} photos"
+        compare(work, ours, "HotSpotter's method, among 500", theirs, len(crops), target=10, rounds=2)
+
+
 def test_a_folder(compare, baseline, data, gallery, tigers, tmp_path):
     frames = workloads.pasted_frames(data, tigers[:FOLDER_FRAMES], tmp_path / "card")
     boxes, rows = workloads.write_detections(frames, tmp_path / "boxes.json"), tmp_path / "rows.jsonl"
@@ -111,7 +145,7 @@ def test_a_folder(compare, baseline, data, gallery, tigers, tmp_path):
         target=3,
         rounds=2,
     )
-    assert rows.read_text().count('"similarity"') == 5 * FOLDER_FRAMES
+    assert len(rows.read_text().splitlines()) == FOLDER_FRAMES and '"status": "error"' not in rows.read_text()
 
 
 def test_cpu_time_at_one_frame_a_second(compare, baseline, data, gallery):

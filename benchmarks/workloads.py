@@ -11,16 +11,19 @@ import PIL.Image
 import PIL.JpegImagePlugin
 
 from edge_reid import Box, Identifier
-from edge_reid.core.arrays import Floats
+from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.formats import read_photos
 from edge_reid.formats.frame import to_frames
 from edge_reid.formats.megadetector import apply_detections
 from edge_reid.gallery import space
+from edge_reid.matching.markings import Markings
 from edge_reid.matching.metric import unit
-from edge_reid.media import Picture
+from edge_reid.media import Picture, resize
+from edge_reid.media.crop import to_jpeg
 from edge_reid.media.jpeg_rows import Scan
+from edge_reid.store import derived
 from edge_reid.store.records import Cutout, picture_key
 
 Boxed = tuple[Path, Box]
@@ -115,11 +118,16 @@ class Clusters:
         rng = np.random.default_rng(2)
         return self.shots(rng.choice(self.centres(photos), count), rng)
 
-    def write_gallery(self, photos: int, path: Path) -> Path:
-        """Its crops are empty, which opening and searching never notice."""
-        with Identifier(path) as reid, reid.gallery.writing():
-            space.claim(reid.gallery, reid.embedder)
-            for number, vector in enumerate(row for block in self.gallery(photos) for row in block):
-                cutout = Cutout(picture_key(f"{number:064}", WHOLE), b"")
-                reid.gallery.add(Detection(identity=f"{number // PHOTOS_EACH}"), cutout, vector)
+    def write_gallery(self, photos: int, path: Path, crops: Sequence[Pixels]) -> Path:
+        """The crops and their markings come round again and again, since only the vectors need to differ."""
+        stored = [(to_jpeg(resize(crop, (48, 48))), Markings.of(crop).to_bytes()) for crop in crops]
+        with Identifier(path) as reid:
+            with reid.gallery.writing():
+                space.claim(reid.gallery, reid.embedder)
+                vectors = (row for block in self.gallery(photos) for row in block)
+                for place, (vector, (jpeg, markings)) in enumerate(zip(vectors, cycle(stored))):
+                    cutout = Cutout(picture_key(f"{place:064}", WHOLE), jpeg)
+                    number = reid.gallery.add(Detection(identity=f"{place // PHOTOS_EACH}"), cutout, vector)
+                    derived.store_markings(reid.gallery.db, number, markings)
+            reid.recogniser.store_calibration()
         return path

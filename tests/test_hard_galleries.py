@@ -1,0 +1,29 @@
+"""The short form of the docs' table of hard galleries, and of the other promises about names, on real photos."""
+
+import pytest
+
+from benchmarks.hard_galleries import KINDS, tallies
+from edge_reid import enroll, evaluate
+from edge_reid.gallery.check import check
+
+SETS = ("mpdd", "atrw", "opencows", "zebras")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_few_strangers_and_no_ground_get_a_name(kind, data):
+    sets = SETS[KINDS.index(kind) % 2 :: 2]  # each kind on two of them, to keep it short
+    found = [tally for name in sets for _, tally in tallies(data, name, range(1), 25, (kind,))]
+    assert sum(each.named for each in found) <= 0.02 * sum(each.strangers for each in found)
+    assert not any(each.patches_named for each in found)
+
+
+def test_zebras_are_told_apart_by_their_markings(data):
+    report = evaluate(data / "zebras/gallery", data / "zebras/query", open_set=True, trials=2)
+    answers = report.open_set["clean"].mean
+    assert report.clean.rank1 < 70 and answers.named >= 80 and answers.strangers_named <= 2
+
+
+def test_check_finds_the_seals_that_are_under_two_names(data, tmp_path):
+    enroll(tmp_path / "seals.db", data / "seals/gallery")
+    pairs = [(each.identity, each.other) for each in check(tmp_path / "seals.db").duplicates]
+    assert {("091", "125"), ("331", "333")} <= set(pairs) and len(pairs) <= 8
