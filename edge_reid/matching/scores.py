@@ -74,7 +74,7 @@ def _offered_by_rivals(offered: Floats, repetition: Floats) -> Floats:
     """
     stand_in = repetition - _RIVAL_SHORTFALL
     third, second, _ = np.sort(np.vstack([offered, stand_in, stand_in]), 0)[-3:]
-    return np.where(offered >= second, third, second)
+    return np.asarray(np.where(offered >= second, third, second), np.float32)
 
 
 def _score_photos(query: QueryPoints, similarity: Floats, agreement: Floats, common: Floats) -> Floats:
