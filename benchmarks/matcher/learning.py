@@ -1,10 +1,12 @@
 """Fitting the two networks, and then the bar and the scale of the confidence, to the episodes."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.matcher.episodes import HELD_OUT, NO_ANIMAL, PROBE, STRANGER, Episode
+from benchmarks.matcher.episodes import HELD_OUT, NO_ANIMAL, PROBE, STRANGER, Episode, Row
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.matching.decision import MARGIN_FOR_ONE_INDIVIDUAL, stranger_clues
 from edge_reid.matching.matcher import STRANGERS_QUANTILES, bar_shift
@@ -13,9 +15,14 @@ from edge_reid.matching.weighing import CONTENDERS, LARGEST_CLUE, against_the_re
 Weights = dict[str, np.ndarray]
 
 # Several small networks are averaged, which steadies them on species that they have not met.
-_NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 3, 16, 1200, 512, 3e-4
+_NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 3, 32, 1500, 512, 1e-4
 # A stranger that gets a name is worse than a known animal that does not, and above all in a dirty gallery.
-_STRANGER_WEIGHT, _DIRTY_WEIGHT, _QUICK_LOOK_WEIGHT = 3.0, 3.0, 0.5
+_STRANGER_WEIGHT, _QUICK_LOOK_WEIGHT = 3.0, 0.5
+_KIND_WEIGHTS = {"plain": 1, "mixed": 1, "lone": 8, "lopsided": 2, "sites": 2, "poor": 2, "junk": 2}
+# Ground truly matches the same ground. No network can learn otherwise, so `matching.junk` guards against that.
+_GROUND_WEIGHT = 0.2
+# The columns of `weighing.clues` that come from the markings.
+_MARKINGS_CLUES = [*range(1, 7), *range(8, 20)]
 _RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
 
 
@@ -36,7 +43,7 @@ def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], i
     torch.manual_seed(0)
     networks = [_Network(len(centre)) for _ in range(_NETWORKS)]
     for network in networks:
-        optimiser = torch.optim.Adam(network.parameters(), 0.03, weight_decay=2 * _DECAY)
+        optimiser = torch.optim.Adam(network.parameters(), 0.03, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
         for _ in range(_STEPS):
             rows = torch.randint(len(scaled), (_BATCH,))
@@ -61,31 +68,65 @@ def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], i
     return {f"{name}.{part}": array for part, array in arrays.items()}
 
 
+def _with_plain_coats(episode: Episode, rng: np.random.Generator) -> list[Row]:
+    """The known dogs again, each with a stranger's markings.
+
+    A training dog's queries are mostly near-duplicates of its photos, whose markings match. In a new pose they would say
+    nothing, and the embedding would have to decide alone.
+    """
+    if episode.species != "dogs" or episode.kind not in ("plain", "lopsided", "mixed"):
+        return []
+    made = []
+    for row in (row for row in episode.rows if row.truth in row.labels):
+        alike = row.is_long, row.is_corrupted, len(row.labels)
+        strangers = [each for each in episode.rows if each.truth == STRANGER]
+        strangers = [each for each in strangers if (each.is_long, each.is_corrupted, len(each.labels)) == alike]
+        if strangers:
+            # The right one gets those of the stranger's first or second contender.
+            order, own, lent = np.arange(len(row.labels)), row.labels.index(row.truth), rng.integers(min(2, alike[2]))
+            order[[own, lent]] = order[[lent, own]]
+            clues, borrowed = np.array(row.clues), np.array(strangers[rng.integers(len(strangers))].clues)
+            clues[:, _MARKINGS_CLUES] = borrowed[order][:, _MARKINGS_CLUES]
+            made.append(replace(row, clues=clues))
+    return made
+
+
+def _lessons(episodes: list[Episode]) -> list[tuple[Episode, Row]]:
+    rng = np.random.default_rng(0)
+    taught = [each for each in episodes if each.species not in HELD_OUT]
+    return [(each, row) for each in taught for row in each.rows + _with_plain_coats(each, rng) if row.truth != PROBE]
+
+
+def _importance(episode: Episode, row: Row) -> float:
+    if row.truth >= 0:
+        weight = 1.0
+    elif row.truth == NO_ANIMAL and episode.kind == "junk":
+        weight = _GROUND_WEIGHT
+    else:
+        weight = _STRANGER_WEIGHT * _KIND_WEIGHTS[episode.kind]
+    return weight * (1 if row.is_long else _QUICK_LOOK_WEIGHT)
+
+
 def learn_names(episodes: list[Episode]) -> Weights:
-    pairs = [
-        (each, row) for each in episodes if each.species not in HELD_OUT for row in each.rows if row.truth != PROBE
-    ]
+    pairs = _lessons(episodes)
     inputs = np.zeros((len(pairs), CONTENDERS, len(pairs[0][1].clues[0])), np.float32)
     present = np.zeros(inputs.shape[:2], bool)
     right, importance = [], []
     for place, (episode, row) in enumerate(pairs):
         inputs[place, : len(row.labels)], present[place, : len(row.labels)] = row.clues, True
         right.append(row.labels.index(row.truth) if row.truth in row.labels else CONTENDERS)
-        is_dirty = row.truth == NO_ANIMAL or episode.kind not in ("plain", "mixed")
-        weight = 1.0 if row.truth >= 0 else _STRANGER_WEIGHT * (_DIRTY_WEIGHT if is_dirty else 1)
-        importance.append(weight * (1 if row.is_long else _QUICK_LOOK_WEIGHT))
+        importance.append(_importance(episode, row))
     return _fit("name", inputs, present, right, importance)
 
 
-def first_candidate(row) -> tuple[int, float]:
+def first_candidate(row: Row) -> tuple[int, float]:
     """Its place among the contenders, and its log-odds, by the networks as they are now stored."""
     log_odds = against_the_rest(run_network("name", np.array(row.clues, np.float32)))
     return int(log_odds.argmax()), float(log_odds.max())
 
 
 def learn_strangers(episodes: list[Episode]) -> Weights:
-    rows = [row for each in episodes if each.species not in HELD_OUT for row in each.rows if row.is_long]
-    rows = [row for row in rows if row.truth >= STRANGER]
+    rows = [row for _, row in _lessons(episodes) if row.is_long and row.truth >= STRANGER]
     inputs = []
     for row in rows:
         first, log_odds = first_candidate(row)

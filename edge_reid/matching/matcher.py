@@ -184,8 +184,8 @@ def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: Floa
     if not len(strangers_log_odds):
         return 0.0
     middle, strongest = (np.quantile(strangers_log_odds, STRANGERS_QUANTILES) - usual).tolist()
-    # Where even the middling stranger scores high, the species is like that, and the bar rises by all of it.
-    for_the_species = max(middle, 0)
+    # Where even the middling stranger scores far too high, the species is like that, and the bar follows without limit.
+    for_the_species = max(middle - _MOST_SHIFT, 0)
     trust = _TRUST_IN_STRONGEST * individuals / (individuals + _PRIOR_INDIVIDUALS)
     return float(for_the_species + np.clip(trust * (strongest - for_the_species), -_MOST_SHIFT, _MOST_SHIFT))
 
