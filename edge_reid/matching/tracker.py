@@ -97,10 +97,12 @@ def _pair(expected: dict[Track, Box | None], glimpses: Sequence[Glimpse]) -> tup
             if track.name and glimpse.name and track.name != glimpse.name:
                 continue  # even if markings agree, as those of the ground do where two animals stood in turn
             overlap = glimpse.box.iou(box) if box else 0.0
-            is_recognised = track.has_markings_of(points) or (track.name is not None and track.name == glimpse.name)
+            # The amount counts, because stripes can make two animals resemble each other a little.
+            resemblance = track.resemblance(points) + (track.name is not None and track.name == glimpse.name)
+            is_recognised = resemblance >= 1
             if is_recognised or (overlap >= _NEAR and _may_be_the_same(track, glimpse, overlap)):
                 is_established = track.steps >= _STEPS_TO_BE_REAL and track.part_of is None
-                options.append((is_recognised + overlap + is_established / 2, track, place, is_recognised))
+                options.append((resemblance + overlap + is_established / 2, track, place, is_recognised))
     pairs: dict[Track, int] = {}
     recognised = set()
     for _, track, place, is_recognised in sorted(options, key=lambda option: -option[0]):

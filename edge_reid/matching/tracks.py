@@ -101,10 +101,11 @@ class Track:
         if glimpse.appearance:
             self.markings = [*self.markings[1 - _REMEMBERED_CROPS :], glimpse.appearance.markings]
 
-    def has_markings_of(self, points: QueryPoints | None) -> bool:
+    def resemblance(self, points: QueryPoints | None) -> float:
+        """How well a crop's markings fit those that it has shown. From 1 up, it is usually the same animal."""
         if points is None or not self.markings:
-            return False
-        return bool(np.square(points.find_in(self.markings).agreement).mean(1).max() >= _SAME_MARKINGS)
+            return 0.0
+        return float(np.square(points.find_in(self.markings).agreement).mean(1).max() / _SAME_MARKINGS)
 
 
 def points_of(glimpse: Glimpse) -> QueryPoints | None:
