@@ -71,8 +71,8 @@ def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], i
 def _with_plain_coats(episode: Episode, rng: np.random.Generator) -> list[Row]:
     """The known dogs again, each with a stranger's markings.
 
-    A training dog's queries are mostly near-duplicates of its photos, whose markings match. In a new pose they would say
-    nothing, and the embedding would have to decide alone.
+    A training dog's queries are mostly near-duplicates of its photos, whose markings match. In a new pose they would
+    say nothing, and the embedding would have to decide alone.
     """
     if episode.species != "dogs" or episode.kind not in ("plain", "lopsided", "mixed"):
         return []
