@@ -77,7 +77,8 @@ def halves(name: str, rate: float) -> Figures:
     def measure() -> Figures:
         corrupt = "seen" if rate == 0.01 else None
         folder = DATA / name
-        report = evaluate(folder / "gallery", folder / "query", corrupt=corrupt, open_set=True, false_match_rate=rate)
+        settings = {"corrupt": corrupt, "trials": 10 if rate == 0.01 else 5, "false_match_rate": rate}
+        report = evaluate(folder / "gallery", folder / "query", open_set=True, **settings)
         return asdict(report)["open_set"]
 
     return kept(f"halves.{name}.{rate}", measure)

@@ -13,8 +13,9 @@ from edge_reid.matching.scores import nearness
 # On the training splits of tigers and cattle, patches of ground reach a third of the nearness that the animals have to
 # one another, and 99 in 100 of the animals reach two thirds.
 _SHARE_OF_USUAL = 0.5
-# Photos that are no nearer than this have nothing in common. It decides where individuals differ much, as dogs do.
-_UNRELATED = 0.15
+# Ground is under a third as near to an individual's photos as they are to each other. The limits allow for photos that
+# have little in common, and for near-duplicates.
+_SHARE_OF_SIBLINGS, _LIMITS = 1 / 3, (0.15, 0.45)
 _SIBLINGS_ASKED = 8
 
 
@@ -39,8 +40,15 @@ def is_junk(row: int, index: Index, kinship: Kinship, vector_of: Callable[[int],
     siblings = siblings[siblings.any(1)]
     if not len(siblings):
         return is_odd
-    if nearness(dots(vector[None], siblings).max()) < max(least, _UNRELATED):
+    if nearness(dots(vector[None], siblings).max()) < max(least, _least_among(siblings)):
         # Of two photos that have nothing in common, the one that is more like the gallery's animals is kept.
         return len(others) > 1 or kinship.nearness(vector, True) < kinship.nearness(siblings[0], True)
     # An individual whose photos are mostly odd is only of another species.
     return is_odd and np.mean([kinship.nearness(each, without_nearest=True) < least for each in siblings]).item() < 0.5
+
+
+def _least_among(siblings: Floats) -> float:
+    """The nearness below which a photo does not belong with these."""
+    similarity = dots(siblings, siblings)
+    np.fill_diagonal(similarity, 0)
+    return float(np.clip(_SHARE_OF_SIBLINGS * np.median(nearness(similarity.max(1))), *_LIMITS))
