@@ -73,7 +73,8 @@ class QueryPoints:
         each_photo = np.arange(len(photos))[:, None]
         is_mutual = best >= best_for_theirs[each_photo, partner]
         landed = np.array([photo.points for photo in photos])[each_photo, partner]
-        return Correspondences(partner, np.divide(best, LEVELS**2, dtype=np.float32), self._agreement(landed) * is_mutual)
+        similarity = np.divide(best, LEVELS**2, dtype=np.float32)
+        return Correspondences(partner, similarity, self._agreement(landed) * is_mutual)
 
     def _agreement(self, landed: NDArray[np.uint8]) -> Floats:
         across, down = np.subtract(landed.T, self.points.T[..., None], dtype=np.float32, order="C")
