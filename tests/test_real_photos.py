@@ -55,7 +55,9 @@ def test_camera_trap_frames(dogs, data):
 
 def test_variants_of_one_frame(dogs, data, float_embedder):
     folder = data / "camera-trap/variants"
-    assert [row.status == "error" for row in identify(dogs, folder)] == [False, False, False, True, False]
+    for detector in ("auto", "none"):
+        failed = [row.path for row in identify(dogs, folder, detector=detector) if row.status == "error"]
+        assert failed == [str(sorted(folder.iterdir())[3])]
     names = ("", "_cmyk", "_with_exif_orientation", "_bw")
     plain, cmyk, turned, grey = float_embedder.embed([folder / f"african_elephants{name}.jpg" for name in names])
     assert min(plain @ cmyk, plain @ turned) > 0.99 and plain @ grey > 0.8

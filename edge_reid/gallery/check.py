@@ -1,7 +1,7 @@
 """How well the model separates a gallery's animals, and what in it looks wrong."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -118,7 +118,8 @@ def _measure(index: Index, matcher: Matcher, photos: list[StoredPhoto], report: 
 def _duplicates(matcher: Matcher, photos: StoredPhotos) -> list[Duplicate]:
     """Ask about some photos of each individual with that individual left out, and see who answers."""
     index = matcher.index
-    least_log_odds = bar(matcher.calibration, DEFAULT_FALSE_MATCH_RATE)
+    # Not the gallery's own bar, which the very pairs that are being looked for have raised.
+    least_log_odds = bar(replace(matcher.calibration, bar_shift=0), DEFAULT_FALSE_MATCH_RATE)
     matching: dict[tuple[str, str], set[str | None]] = defaultdict(set)  # the first's photos that match the second
     for row in choose_probes(index, _PHOTOS_ASKED_OF_EACH * len(index.names)).tolist():
         number, label = int(index.numbers[row]), int(index.labels[row])

@@ -53,7 +53,8 @@ def decide(
     if limited.index.photos:
         comparisons = [limited.compare(frame, least_log_odds) for frame in frames]
         result = conclude(comparisons, matcher.calibration, least_log_odds)
-        if result.identity and limited.is_junk(max(comparisons, key=lambda each: each.log_odds[0]).row):
+        strongest = max(comparisons, key=lambda each: each.log_odds[0])
+        if result.identity and any(map(limited.is_junk, strongest.witnesses)):
             return Result("uncertain", 0.0, result.candidates, MATCHES_JUNK)
     if result.status == "new" and len(limited.index.names) < len(matcher.limited_to(species, None).index.names):
         return Result("uncertain", result.confidence, result.candidates, SIDE_MISSING)

@@ -75,8 +75,8 @@ class Comparison:
     log_odds: list[float]
     clues: Floats
     """Those of the first candidate."""
-    row: int
-    """In the index, of the first candidate's photo."""
+    witnesses: list[int]
+    """The index's rows of the first candidate's best photo by markings, and of its nearest by embedding."""
 
 
 class Matcher:
@@ -105,8 +105,9 @@ class Matcher:
                 break
         order = np.argsort(-log_odds, kind="stable")
         candidates = [self._candidate(look, row) for row in rows[order]]
-        best_row = int(look.rows[look.scores.best_photo[rows[order[0]]]])
-        return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]], best_row)
+        first = rows[order[0]]
+        witnesses = look.rows[[look.scores.best_photo[first], look.scores.nearest_photo[first]]].tolist()
+        return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]], witnesses)
 
     def looks(self, appearance: Appearance, without: int | None = None) -> Iterator[Look]:
         """The quick look, and then the long one, which takes in the same photos and more."""

@@ -33,6 +33,8 @@ class Scores:
     """How its next nearest photos compare with that one: 0 if they are as near, and else less."""
     best_photo: Indices
     """The place in the shortlist of the photo whose markings fit best."""
+    nearest_photo: Indices
+    """The same, for the embedding."""
 
 
 def nearness(similarity: Floats) -> Floats:
@@ -64,6 +66,7 @@ def score(query: QueryPoints, found: Correspondences, labels: Indices, similarit
         similarity[photos[starts]],
         (mean_near - near[starts]).astype(np.float32),
         photos[best_first[starts]],
+        photos[starts],
     )
 
 

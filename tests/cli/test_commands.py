@@ -95,7 +95,9 @@ def test_profile(tmp_path):
     report = json.loads(cli("profile", "--runs", 5, "--batch", 2, "--json", "--plot", tmp_path / "p.png").stdout)
     assert list(report["costs"]) == ["backbone", "statistics", "router", "experts", "head"]
     assert "onnxruntime" in [each["backend"] for each in report["timings"]]
-    assert all(list(each["frame_ms"]) == ["decode", "crop", "network", "search"] for each in report["timings"])
+    assert all(
+        list(each["frame_ms"]) == ["decode", "crop", "network", "markings", "search"] for each in report["timings"]
+    )
     assert PIL.Image.open(tmp_path / "p.png").width > 500
     assert "cold start" in cli("profile", "--runs", 2, "--backend", "onnxruntime").stdout
 

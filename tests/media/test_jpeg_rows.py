@@ -102,7 +102,7 @@ def test_a_frame_is_decoded_once_for_all_boxes_and_an_empty_one_never(gallery, t
     calls, real = [], jpeg_rows.Scan.decode
     monkeypatch.setattr(jpeg_rows.Scan, "decode", lambda *arguments: calls.append(None) or real(*arguments))
     rows = identify(gallery, tmp_path / "card", detections=boxes).sightings
-    assert [row.status in ("uncertain", "new") for row in rows] == [False, True, True] and len(calls) == 1
+    assert [row.status in ("uncertain", "new", "other") for row in rows] == [False, True, True] and len(calls) == 1
 
 
 def test_enrolment_finds_a_late_cut_that_was_closed(tmp_path):

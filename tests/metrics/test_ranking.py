@@ -59,4 +59,4 @@ def test_open_set_figures_by_hand():
     found = score_answers(results, [each[0] for each in answers], ["a", "b"])
     baks, baus = 100 * (2 / 3 + 0) / 2, 100 * (1 / 2 + 1) / 2
     error = 100 * (abs(1 - 1.9) + abs(1 - 1.3) + abs(1 - 0.3) + abs(0 - 0.35)) / 7
-    assert astuple(found) == pytest.approx((50, 25, error, baks, baus, (baks * baus) ** 0.5))
+    assert astuple(found) == pytest.approx((50, 25, error, baks, baus, (baks * baus) ** 0.5, 0, 25))
