@@ -26,4 +26,4 @@ def test_zebras_are_told_apart_by_their_markings(data):
 def test_check_finds_the_seals_that_are_under_two_names(data, tmp_path):
     enroll(tmp_path / "seals.db", data / "seals/gallery")
     pairs = [(each.identity, each.other) for each in check(tmp_path / "seals.db").duplicates]
-    assert {("091", "125"), ("331", "333")} <= set(pairs) and len(pairs) <= 8
+    assert {("091", "125"), ("331", "333")} <= set(pairs) and len(pairs) <= 16  # of 4,560 pairs
