@@ -79,7 +79,8 @@ def draw(rows: Results, one: Results) -> None:
     for place, (name, row) in enumerate(rows.items()):
         first = place == 0
         axes.barh(place - 0.19, row["ratio"], 0.38, color="#1f5f99", label="Two cores" if first else None)
-        axes.text(0.08, place - 0.16, f"{row['ratio']:.2f}", va="center", color="white", fontsize=8)
+        label_at = max(row["ratio"], row["target"]) + 0.2
+        axes.text(label_at, place - 0.16, f"{row['ratio']:.2f}", va="center", fontsize=8)
         if name in one:
             axes.barh(place + 0.19, one[name]["ratio"], 0.38, color="#9cc3e6", label="One core" if first else None)
         axes.vlines(row["target"], place - 0.45, place + 0.45, "#c0392b", lw=2, label="Target" if first else None)
