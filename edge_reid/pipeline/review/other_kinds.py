@@ -18,7 +18,7 @@ _NO_LONGER_OTHER = "the verdict that made it another kind was taken back"
 
 
 def restore_crop(reader: LogReader, sighting_id: str | None) -> None:
-    """For a sighting that is no longer `other`: the crop that this reviewer dropped, or else a new one from its file."""
+    """For a sighting that is no longer `other`: the crop that this run dropped, or else a new one from its file."""
     db, row = reader.gallery.db, sightings.row_of(reader.gallery, sighting_id)
     if row["status"] == "other" or row["crop_dropped"] or log.crop_size(db, row["number"]):
         return
