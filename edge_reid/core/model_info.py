@@ -40,6 +40,11 @@ class ModelInfo:
     def is_users_detector(self) -> bool:
         return bool(self.detector.get("foreign"))
 
+    @property
+    def is_from_timm(self) -> bool:
+        """Whether it is someone else's model, and not one that edge-reid trained."""
+        return "timm" in self.provenance
+
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
 
