@@ -9,6 +9,7 @@ _MODULES = {
     "train": ("torch", "timm", "safetensors", "onnx", "onnxscript"),
     "openvino": ("openvino",),
     "plot": ("matplotlib",),
+    "cluster": ("ray",),
 }
 
 

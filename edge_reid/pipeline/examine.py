@@ -38,6 +38,10 @@ class Examiner:
         threads = self.recogniser.embedder.threads
         return chain.from_iterable(ordered_map(self._examine_batch, _by_camera(frames), threads))
 
+    def examine_here(self, frames: Iterable[Frame]) -> Iterator[list[Finding]]:
+        """The same, on this thread alone."""
+        return chain.from_iterable(map(self._examine_batch, _by_camera(frames)))
+
     def examine_picture(self, frame: Frame, picture: Picture) -> list[Finding]:
         """The findings of a picture that is open, and whose frame has its boxes."""
         findings = self._cut_out(frame, picture)

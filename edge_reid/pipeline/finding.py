@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from edge_reid.core.arrays import Floats
 from edge_reid.core.result import Result
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery import sightings, space
@@ -46,17 +47,33 @@ class Finding:
         self.animal = self.appearance = self.cutout = None
 
 
-def log_findings(recogniser: Recogniser, findings: Iterable[Finding]) -> None:
-    """Keep those that were examined `to_store` in the gallery's log of sightings, in one transaction."""
-    gallery, basis = recogniser.gallery, recogniser.basis()
+LogEntry = tuple[Sighting, Cutout, Floats | None]
+"""All that the log keeps of a finding: its row, its crop and its vector."""
+
+
+def log_entries(findings: Iterable[Finding]) -> list[LogEntry]:
+    """One for each finding that was examined `to_store`."""
+    entries = []
+    for finding in findings:
+        if finding.cutout is None:
+            continue
+        sighting = finding.row
+        if finding.animal:
+            stated = finding.animal.detection
+            sighting = replace(sighting, species=stated.species, viewpoint=stated.viewpoint, fields=stated.fields)
+        entries.append((sighting, finding.cutout, finding.appearance.vector if finding.appearance else None))
+    return entries
+
+
+def write_log(recogniser: Recogniser, entries: Iterable[LogEntry], basis: str) -> None:
+    """In one transaction. `basis` is the state of the gallery that the answers came from."""
+    gallery = recogniser.gallery
     with gallery.writing():
         space.claim(gallery, recogniser.embedder)
-        for finding in findings:
-            if finding.cutout is None:
-                continue
-            sighting = finding.row
-            if finding.animal:
-                stated = finding.animal.detection
-                sighting = replace(sighting, species=stated.species, viewpoint=stated.viewpoint, fields=stated.fields)
-            vector = finding.appearance.vector if finding.appearance else None
-            sightings.record(gallery, sighting, finding.cutout, vector, basis)
+        for sighting, cutout, vector in entries:
+            sightings.record(gallery, sighting, cutout, vector, basis)
+
+
+def log_findings(recogniser: Recogniser, findings: Iterable[Finding]) -> None:
+    """Keep those that were examined `to_store` in the gallery's log of sightings, in one transaction."""
+    write_log(recogniser, log_entries(findings), recogniser.basis())
