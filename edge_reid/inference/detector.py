@@ -90,7 +90,7 @@ class Detector:
         height, width = (max(round(side * scale), 1) for side in picture.size)
         top, left = (frame_height - height) // 2, (frame_width - width) // 2
         frame = np.full((frame_height, frame_width, 3), _PADDING, np.uint8)
-        frame[top : top + height, left : left + width] = resize(picture.crop(None, (height, width)), (height, width))
+        frame[top : top + height, left : left + width] = resize(picture.overview((height, width)), (height, width))
         return frame, (left, top, width, height)
 
     def _find(self, frame: Pixels, threshold: float) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:

@@ -15,13 +15,14 @@ UNREADABLE = "the file cannot be read"
 """How the message starts when the system refuses a file. Unlike damage, that may pass."""
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, most_bytes: int | None = None) -> bytes:
     try:
         status = path.stat()
         if not S_ISREG(status.st_mode):
             raise ImageError("the path is not a file")
         check_file_size(status.st_size)
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most_bytes)
     except OSError as error:
         raise ImageError(f"{UNREADABLE} ({error.strerror})") from None
 

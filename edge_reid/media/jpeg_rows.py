@@ -6,6 +6,7 @@ them where there are none. Decoding can start only where a segment does.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import simplejpeg
@@ -19,9 +20,19 @@ _MARKER_BYTES = 2
 _FIRST_RESTART_CODE, _RESTART_CODES = 0xD0, 8
 # In real frames, a row below a box has about as many bytes as one above it. Far fewer suggest a cut.
 _THINNEST_REST = 0.6
-# Below this share of the height there may be only a camera's plain strip of text, which has few bytes anyway.
-_LOWEST_STOP = 0.9
+# Going on to the end from this share of the height takes under half as long as the second decode that it spares every
+# answer but a match. A camera's plain strip of text, which has few bytes and could pass for a cut, lies lower still.
+_LOWEST_STOP = 0.7
 _UNWRITTEN_COLOUR = (255, 1, 254)
+
+
+class Band(NamedTuple):
+    picture: Pixels
+    """Of the picture's whole size at some scale, with pixels only in the rows that were asked for."""
+    is_sound: bool
+    """Whether those rows came from whole segments, each of which held exactly its units."""
+    is_whole: bool
+    """Whether every segment of the file was found so."""
 
 
 @dataclass(frozen=True)
@@ -77,12 +88,9 @@ class Scan:
             size = units // across * unit_height, across * unit_width
             check_segment(self.header, compressed, size, self.unit_size)
 
-    def decode(self, rows: range, shrink: int) -> Pixels | None:
-        """The picture at a scale, of which only `rows` (counted at full scale) hold pixels. None in case of any doubt.
-
-        Those rows are exactly what a whole decode gives.
-        """
-        top, bottom = self.band(rows, shrink)
+    def decode(self, rows: range, shrink: int) -> Band | None:
+        """Exactly what a whole decode gives for `rows`, which are counted at full scale. None in case of any doubt."""
+        top, bottom = self._reach(rows, shrink)
         picture = np.empty((math.ceil(self.height / shrink), math.ceil(self.width / shrink), 3), np.uint8)
         band = picture[top // shrink : math.ceil(bottom / shrink)]
         band[-1] = _UNWRITTEN_COLOUR
@@ -91,11 +99,13 @@ class Scan:
         except ValueError as warning:
             # libjpeg meets the bytes that it did not need only after it has written the last row.
             is_written = not (band[-1, -1] == _UNWRITTEN_COLOUR).all()
-            if not (is_written and self._is_rest_of_picture(bytes_left_over(warning), bottom)):
-                return None
-        return picture
+            if is_written and self._is_rest_of_picture(bytes_left_over(warning), bottom):
+                return Band(picture, is_sound=False, is_whole=False)
+            return None
+        is_whole = (top, bottom) == (0, self.height)
+        return Band(picture, is_sound=is_whole or not self._is_one_segment, is_whole=is_whole)
 
-    def band(self, rows: range, shrink: int) -> tuple[int, int]:
+    def _reach(self, rows: range, shrink: int) -> tuple[int, int]:
         """The rows from which and up to which the file must be decoded, to give `rows`."""
         margin = 2 * shrink  # colour is interpolated from the rows next to it
         unit_height = self.unit_size[0]
@@ -104,7 +114,9 @@ class Scan:
         top = max(rows.start - margin, 0) // rows_between_starts * rows_between_starts
         if self._is_one_segment and rows.stop > _LOWEST_STOP * self.height:
             return top, self.height
-        bottom = math.ceil((rows.stop + margin) / unit_height) * unit_height
+        # Damage shows only at the end of its segment, so the band goes on to where one ends at the right edge.
+        rows_between_stops = unit_height if self._is_one_segment else rows_between_starts
+        bottom = math.ceil((rows.stop + margin) / rows_between_stops) * rows_between_stops
         return top, min(bottom, self.height)
 
     @property

@@ -8,13 +8,14 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import cv2
 import numpy as np
 import PIL.Image
 
 from edge_reid.core.arrays import Pixels
-from edge_reid.core.box import Box, PixelBox, Region, as_box
+from edge_reid.core.box import WHOLE, Box, PixelBox, Region, as_box
 from edge_reid.core.errors import ImageError
 from edge_reid.core.files import PathLike
 from edge_reid.media.decode import MAX_PIXELS, Header, decode, orient, read_header, stored_rows
@@ -30,6 +31,8 @@ _OVERSAMPLING = 2
 # A smaller picture is quick enough to decode whole, which finds more kinds of damage.
 _FRAME_PIXELS = 500_000
 _SHRINKS = (8, 4, 2)
+# Twice the most that an EXIF segment can hold.
+_HEAD_BYTES = 2**17
 _ALL_ROWS = range(2 * MAX_PIXELS)
 
 
@@ -66,6 +69,7 @@ class Picture:
         self._encoded, self._quick = b"", quick
         self._decoded: list[_Decoded] = []
         self._is_verified = False
+        self._sound_bands: list[bool] = []
         if isinstance(image, np.ndarray | PIL.Image.Image):
             pixels = from_array(image) if isinstance(image, np.ndarray) else from_pillow(image)
             self._decoded.append(_Decoded(pixels))
@@ -108,6 +112,20 @@ class Picture:
         pixels = self._pixels(*self._wanted(box, needed))
         return pixels[box.window(*pixels.shape[:2])]
 
+    def overview(self, needed: tuple[int, int]) -> Pixels:
+        """The whole picture for a detector, at a scale that covers `needed` (height, width).
+
+        A frame is decoded at twice that scale, short of its full one, and halved. That takes about a sixth longer, and
+        most animals can then be cut out with no second decode, which would take two thirds as long again.
+        """
+        shrink, rows = self._wanted(WHOLE, needed)
+        if self._scan and shrink > min(_SHRINKS) and not self._decoded:
+            finer = self._pixels(shrink // 2, rows)
+            # Left as sharp as it is, it gives the built-in detector more false boxes.
+            halved = cv2.resize(finer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            self._decoded.append(_Decoded(cast(Pixels, halved), shrink))
+        return self._pixels(shrink, rows)
+
     def prepare(self, regions: Iterable[Region], needed: tuple[int, int]) -> None:
         """Decode once for several crops. What fails here fails again, with its cause, when it is cropped."""
         wanted = []
@@ -124,10 +142,19 @@ class Picture:
     def check(self) -> None:
         """Raise `ImageError` if the file is cut short or has a blank sector, if possible without decoding it."""
         if self._scan is None:
-            self.verify()
+            self.verify_whole()
 
     def verify(self) -> None:
-        """Raise `ImageError` if any part of the file shows damage. This reads all of it, which `crop` may not.
+        """Raise `ImageError` if the file shows damage that can have changed a crop, which `crop` may not notice.
+
+        With restart markers, cropping has usually shown that there is none. Without them, damage above a box shows only
+        at the end of the file.
+        """
+        if not (self._sound_bands and all(self._sound_bands)):
+            self.verify_whole()
+
+    def verify_whole(self) -> None:
+        """Raise `ImageError` if any part of the file shows damage.
 
         It costs nothing once the file has been decoded whole, even if the pixels have since been released.
         """
@@ -169,12 +196,12 @@ class Picture:
         for done in reversed(self._decoded):
             if done.shrink <= shrink and done.rows.start <= rows.start and rows.stop <= done.rows.stop:
                 return done.pixels
-        stored = self._scan.decode(rows, shrink) if self._scan else None
-        if self._scan is None or stored is None:
-            done = self._decode_whole(shrink)
+        if band := self._scan and self._scan.decode(rows, shrink):
+            done = _Decoded(orient(band.picture, self._header.orientation), shrink, rows)
+            self._sound_bands.append(band.is_sound)
+            self._is_verified |= band.is_whole
         else:
-            done = _Decoded(orient(stored, self._header.orientation), shrink, rows)
-            self._is_verified |= self._scan.band(rows, shrink) == (0, self._scan.height)
+            done = self._decode_whole(shrink)
         self._decoded.append(done)
         return done.pixels
 
@@ -185,4 +212,9 @@ class Picture:
 
 
 def read_taken_at(path: Path) -> datetime | None:
+    """What `Picture(path).taken_at` gives, from the head of the file if that holds a JPEG's whole header."""
+    with suppress(ImageError):
+        header = read_header(read_file(path, _HEAD_BYTES))
+        if header.jpeg:
+            return header.taken_at
     return read_header(read_file(path)).taken_at

@@ -31,7 +31,7 @@ class Animal:
         box, cutout = picture.box(detection.region), None
         if to_store:
             large = picture.crop(detection.region, (STORED_SIDE_PX // 2, STORED_SIDE_PX // 2))
-            picture.verify()
+            picture.verify_whole()
             jpeg = to_jpeg(limit_side(large, STORED_SIDE_PX))
             cutout = Cutout(picture_key(picture.content_hash(), box), jpeg, math.prod(picture.size))
             detection = replace(detection, time=detection.time or picture.taken_at)

@@ -30,7 +30,7 @@ def identify_frame(
     if len(errors) == len(findings):
         raise ImageError(errors[0])
     if errors:  # only a box that is too small to be cut out may be passed over
-        picture.verify()
+        picture.verify_whole()
     findings = [each for each in findings if each.row.status not in ("empty", "error")]
     for finding in findings:
         finding.row = replace(finding.row, path=unboxed.source or "", box=finding.row.box or WHOLE)

@@ -32,6 +32,6 @@ class Stillness:
         time = time.replace(tzinfo=None)
         if last_time is None or abs((time - last_time).total_seconds()) > self._gap_s:
             self._motion = Motion()
-        has_changed = self._motion.changed(picture.crop(None, _LEAST_SIZE))
+        has_changed = self._motion.changed(picture.overview(_LEAST_SIZE))
         self._last_time = time
         return not has_changed

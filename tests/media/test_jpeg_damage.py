@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 
 import numpy as np
 import PIL.Image
@@ -23,7 +24,7 @@ def with_sector(content, sector):
 
 def is_refused(content):
     try:
-        Picture(content, quick=True).verify()
+        Picture(content, quick=True).verify_whole()
     except ImageError:
         return True
     return False
@@ -41,6 +42,38 @@ def test_a_blank_sector_anywhere_fails_a_crop(kind, sector):
 def test_most_sectors_of_another_photo_are_found(kind):
     foreign = encode(resize(shot(1), (720, 960)))[20_000:24_096]
     assert np.mean([is_refused(content) for content in with_sector(FILES[kind], foreign)]) >= 0.85
+
+
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}, {"restart_marker_blocks": 84}])
+@pytest.mark.parametrize("box", [Box(0.1, 0.1, 0.3, 0.2), Box(0.5, 0.4, 0.4, 0.25)])
+def test_a_crop_that_is_verified_is_the_clean_one_wherever_a_whole_decode_finds_damage(options, box):
+    clean = encode(PIXELS, subsampling=1, **options)
+    foreign = encode(resize(shot(1), (720, 960)))[20_000:20_512]
+    places = range(1024, len(clean) - 1024, len(clean) // 60)
+    damaged = [clean[:place] + foreign + clean[place + len(foreign) :] for place in places]
+    expected, changed = Picture(clean, quick=True).crop(box), 0
+    for content in filter(is_refused, damaged):
+        opened = Picture(content, quick=True)
+        with suppress(ImageError):
+            if np.array_equal(opened.crop(box), expected):
+                continue
+        changed += 1
+        with pytest.raises(ImageError, match="damaged"):
+            opened.crop(box)
+            opened.verify()
+    assert changed >= 8
+
+
+@pytest.mark.parametrize(
+    ("options", "box"),
+    [({"restart_marker_blocks": 84}, Box(0.1, 0.3, 0.3, 0.2)), ({}, Box(0.1, 0.5, 0.3, 0.25))],
+    ids=["with restart markers", "low in the picture"],
+)
+def test_verifying_a_crop_needs_no_second_decode(options, box, monkeypatch):
+    monkeypatch.setattr(picture, "decode", lambda *arguments: pytest.fail("it was decoded again"))
+    opened = Picture(encode(PIXELS, **options), quick=True)
+    assert opened.crop(box).size
+    opened.verify()
 
 
 def test_a_lost_end_that_zeros_stand_in_for_is_found():
@@ -99,6 +132,7 @@ def test_verifying_is_free_after_a_whole_decode(monkeypatch):
     decodes = []
     monkeypatch.setattr(picture, "decode", lambda *arguments: decodes.append(None))
     opened.verify()
+    opened.verify_whole()
     assert not decodes
 
 

@@ -105,6 +105,16 @@ def test_a_frame_is_decoded_once_for_all_boxes_and_an_empty_one_never(gallery, t
     assert [row.status in ("uncertain", "new", "other") for row in rows] == [False, True, True] and len(calls) == 1
 
 
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize(("needed", "smallest_box"), [((80, 80), 0.5), ((160, 160), 0.25), ((330, 330), 0.25)])
+def test_an_overview_is_the_plain_one_and_spares_a_second_decode(needed, smallest_box, orientation, monkeypatch):
+    opened = Picture(frame("420", orientation), quick=True)
+    overview, plain = opened.overview(needed), Picture(frame("420", orientation), quick=True).crop(None, needed)
+    assert np.allclose(overview.shape, plain.shape, atol=1) and abs(overview.mean() - plain.mean()) < 1
+    monkeypatch.setattr(jpeg_rows.Scan, "decode", lambda *arguments: pytest.fail("it was decoded again"))
+    assert min(opened.crop(Box(0.2, 0.2, smallest_box, smallest_box), (80, 80)).shape[:2]) >= 80
+
+
 def test_enrolment_finds_a_late_cut_that_was_closed(tmp_path):
     closed = save(tmp_path / "known/Raja/1.jpg", frame()[:-3000] + b"\xff\xd9")
     (tmp_path / "known.csv").write_text("path,identity,x,y,w,h\nknown/Raja/1.jpg,Raja,0.1,0.05,0.3,0.2\n")

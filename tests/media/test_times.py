@@ -1,11 +1,13 @@
 import struct
 from datetime import datetime
 
+import numpy as np
 import PIL.Image
 import pytest
 from PIL.ExifTags import IFD, Base
 
 from edge_reid.media import Picture
+from edge_reid.media.picture import read_taken_at
 from tests.helpers import encode, shot
 
 TIME, TEXT, LATER = datetime(2024, 5, 11, 6, 30, 9), "2024:05:11 06:30:09", "2025:01:01 00:00:00"
@@ -57,3 +59,11 @@ def test_real_maker_notes_agree_with_exif(data):
             assert time == Picture(path).taken_at
             agreed += Base.DateTimeOriginal in tags
     assert agreed == 12
+
+
+@pytest.mark.parametrize("long_segments", [0, 3])
+def test_the_time_from_the_head_of_a_file_is_the_pictures(tmp_path, long_segments):
+    noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
+    content, comment = encode(noise, time=TEXT), b"\xff\xfe\xff\xff" + b" " * 0xFFFD
+    (path := tmp_path / "frame.jpg").write_bytes(content[:2] + comment * long_segments + content[2:])
+    assert read_taken_at(path) == Picture(path).taken_at == TIME
