@@ -82,6 +82,7 @@ class Database:
                 connection.execute(f"PRAGMA page_size = {page_bytes}")
                 # A rollback journal keeps the gallery one file, safe to copy. EXTRA also syncs its removal.
                 connection.execute("PRAGMA synchronous = EXTRA")
+                connection.execute("PRAGMA fullfsync = ON")  # without it, macOS leaves the data in the drive's cache
                 connection.execute("PRAGMA foreign_keys = ON")
                 connection.execute("PRAGMA secure_delete = ON")  # a dropped crop may show a person
             except sqlite3.Error:
