@@ -33,18 +33,32 @@ def gpu_name() -> str | None:
 
 
 def cast_first(graph: ModelProto) -> ModelProto:
-    """TensorRT can do nothing with uint8 but cast it."""
+    """TensorRT 10 can do nothing with uint8 but cast it, not even read its shape.
+
+    Only its graphs get this, because a CPU is faster on the pixels as they are.
+    """
     editor = Editor(graph)
     floats = editor.add("Cast", [INPUT], "crops.float", to=TensorProto.FLOAT)
     editor.redirect(INPUT, floats)
     return editor.finish()
 
 
+def _gpu_to_build_on(trt: Any) -> str | None:
+    """Its name. TensorRT-RTX builds without one."""
+    if trt.__name__ == "tensorrt_rtx":
+        return gpu_name()
+    try:
+        return nvidia.Gpu().name
+    except DeviceError as error:
+        raise ExportError(f"an engine is built on the device that will run it, and {error}") from None
+
+
 def write_engine(graph: ModelProto, info: ModelInfo, source: Source, max_batch: int, path: Path) -> None:
     trt = nvidia.load_tensorrt()
-    gpu = gpu_name()
+    gpu = _gpu_to_build_on(trt)
+    # A user's detector already starts with the cast, and has an operator set of its own.
     buildable = graph if info.is_users_detector else cast_first(graph)
-    path.write_bytes(_build(trt, buildable, info.input_size, max_batch, has_gpu=gpu is not None))
+    path.write_bytes(_build(trt, buildable, info.input_size, max_batch))
     # Generated, so that no photo of the user's travels with the engine.
     drawn = varied_crops(info.input_size, _REFERENCES)
     encoded = [base64.b64encode(to_jpeg(crop)).decode() for crop in drawn]
@@ -63,9 +77,7 @@ def write_engine(graph: ModelProto, info: ModelInfo, source: Source, max_batch: 
     metadata_path(path).write_text(replace(info, engine=engine, payload_sha256=sha256_of(path)).to_json())
 
 
-def _build(trt: Any, graph: ModelProto, size: tuple[int, int], max_batch: int, *, has_gpu: bool) -> bytes:
-    if trt.__name__ == "tensorrt" and not has_gpu:
-        raise ExportError("TensorRT builds only where it finds a GPU and cuda-bindings: run this on the device")
+def _build(trt: Any, graph: ModelProto, size: tuple[int, int], max_batch: int) -> bytes:
     logger = nvidia.recording_logger(trt)
     builder = trt.Builder(logger)
     # The graph's own types set the precision: TensorRT 11 has no flags for it.

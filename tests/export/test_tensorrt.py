@@ -10,10 +10,11 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from edge_reid import Embedder, builtin
 from edge_reid.core.errors import ModelError
-from edge_reid.export import export
+from edge_reid.export import export, tensorrt
 from edge_reid.export.tensorrt import gpu_name
 from edge_reid.inference.backends import nvidia
 from edge_reid.inference.detector import Detector
@@ -24,6 +25,20 @@ from tests.inference import test_layouts
 trt = pytest.importorskip("tensorrt_rtx", reason="needs the trt-rtx extra")
 driver = import_module("cuda.bindings.driver")
 IMAGES = [shot(number) for number in range(5)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _only_a_cast_reads_the_pixels():
+    """TensorRT 10 takes nothing else, though RTX does. So this holds for every engine that is built here."""
+    build = tensorrt._build
+
+    def checked(trt, model, *settings):
+        readers = [node for node in model.graph.node if "crops" in node.input]
+        assert [(node.op_type, node.attribute[0].i) for node in readers] == [("Cast", TensorProto.FLOAT)]
+        return build(trt, model, *settings)
+
+    with mock.patch.object(tensorrt, "_build", checked):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -9,17 +9,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_reid.core.errors import DeviceError, MissingExtraError, ModelError
+from edge_reid.inference.backends import jetson
 
 EDITIONS = ("tensorrt", "tensorrt_rtx")
+# That of JetPack 6.1. JetPack 6.0 has 8.6, which has no strongly typed networks.
+_OLDEST_TENSORRT = (10, 3)
 
 
 def load_tensorrt(edition: str | None = None) -> Any:
     """The module of one edition, or of the first that is installed."""
-    for name in EDITIONS:
-        if edition in (None, name) and find_spec(name):
-            return import_module(name)
-    extra = "trt-rtx" if edition == "tensorrt_rtx" else "trt"
-    raise MissingExtraError(f"{edition or 'TensorRT'} is not installed: pip install 'edge-reid[{extra}]'")
+    name = next((each for each in EDITIONS if edition in (None, each) and find_spec(each)), None)
+    if name is None:
+        raise MissingExtraError(_how_to_install(edition))
+    try:
+        trt = import_module(name)
+    except (ImportError, OSError) as error:  # the bindings are there, and one of NVIDIA's libraries is not
+        raise MissingExtraError(f"{name} is installed but does not load ({error})") from None
+    if name == "tensorrt" and jetson.release_of(trt.__version__) < _OLDEST_TENSORRT:
+        remedy = "upgrade to JetPack 6.1 or later" if jetson.is_jetson() else "pip install --upgrade tensorrt"
+        raise MissingExtraError(f"TensorRT {trt.__version__} is too old, since edge-reid needs 10.3: {remedy}")
+    return trt
+
+
+def _how_to_install(edition: str | None) -> str:
+    if not jetson.is_jetson():
+        extra = "trt-rtx" if edition == "tensorrt_rtx" else "trt"
+        return f"{edition or 'TensorRT'} is not installed: pip install 'edge-reid[{extra}]'"
+    if edition == "tensorrt_rtx":
+        return "the engine was built by TensorRT-RTX, which a Jetson cannot run: export it again on this device"
+    return (
+        "TensorRT is not in this Python. On a Jetson it comes with JetPack 6.1 or later, and not from pip: "
+        "sudo apt install nvidia-jetpack, and make the environment with python3 -m venv --system-site-packages"
+    )
 
 
 def recording_logger(trt: Any) -> Any:
@@ -42,7 +63,9 @@ class Gpu:
 
     def __init__(self) -> None:
         if not (find_spec("cuda") and find_spec("cuda.bindings")):
-            raise DeviceError("running a TensorRT engine needs NVIDIA's CUDA bindings: pip install cuda-bindings")
+            # JetPack 6's driver is too old for the newest bindings.
+            package = "'cuda-bindings==12.*'" if jetson.is_jetson() else "cuda-bindings"
+            raise DeviceError(f"TensorRT needs NVIDIA's CUDA bindings: pip install {package}")
         self._driver = import_module("cuda.bindings.driver")
         self._releases: list[tuple[str, Any]] = []
         try:
