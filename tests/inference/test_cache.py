@@ -1,15 +1,18 @@
+import tempfile
+
 import numpy as np
 import pytest
 
 from edge_reid import Embedder
 from tests.helpers import shot
 
-pytest.importorskip("openvino")
 
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
+def test_a_cached_damaged_or_unwritable_cache_gives_the_same_answers(runtime, tmp_path, monkeypatch):
+    pytest.importorskip(runtime)
 
-def test_a_cached_damaged_or_unwritable_cache_gives_the_same_answers(tmp_path, monkeypatch):
     def answer():
-        return Embedder(backend="openvino").embed(shot(0))
+        return Embedder(backend=runtime).embed(shot(0))
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     compiled_now = answer()
@@ -20,4 +23,6 @@ def test_a_cached_damaged_or_unwritable_cache_gives_the_same_answers(tmp_path, m
     file.write_bytes(content[:1_000_000] + bytes(500_000) + content[1_500_000:])
     assert np.array_equal(answer(), compiled_now)
     monkeypatch.setenv("XDG_CACHE_HOME", str(file))
+    assert np.array_equal(answer(), compiled_now)
+    monkeypatch.setattr(tempfile, "tempdir", str(file))
     assert np.array_equal(answer(), compiled_now)

@@ -1,13 +1,14 @@
 """Choosing and loading a back end."""
 
-import platform
 from importlib.util import find_spec
 from pathlib import Path
 
 from edge_reid import builtin
 from edge_reid.core.errors import InputError, ModelError
 from edge_reid.core.files import PathLike
+from edge_reid.core.timm_names import is_timm_name
 from edge_reid.inference.backends.base import Backend, Describe, describe_ours
+from edge_reid.inference.backends.choosing import faster_runtime, pinned_runtime
 from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend
 from edge_reid.inference.backends.openvino import OpenVinoBackend
 from edge_reid.inference.backends.pytorch import TorchBackend
@@ -17,6 +18,9 @@ BACKENDS: dict[str, type[Backend]] = {
     each.name: each for each in (OnnxRuntimeBackend, OpenVinoBackend, TensorRtBackend, TorchBackend)
 }
 MAX_THREADS = 1024
+# ONNX Runtime wakes at least 0.2 s sooner. With VNNI, OpenVINO saves a third of each run, and a frame's runs take under
+# 25 ms on any processor that has it, so it cannot catch up within this many.
+_FEW_PICTURES = 20
 
 
 def is_builtin(model: PathLike | None) -> bool:
@@ -27,6 +31,8 @@ def model_path(model: PathLike | None, default: Path | None = None, kind: str = 
     """The file that a MODEL argument names. A training run's folder names its checkpoint."""
     if model is None or is_builtin(model):
         return default or builtin.INT8
+    if is_timm_name(model):
+        raise ModelError(f"{model} must be exported first: edge-reid export {model}")
     path = builtin.DETECTOR if str(model) == builtin.DETECTOR_NAME else Path(model)
     if path.is_dir():
         path /= "model.safetensors"
@@ -40,9 +46,22 @@ def backends_for(path: Path) -> list[type[Backend]]:
     able = [each for each in BACKENDS.values() if path.suffix.lower() in each.suffixes]
     if not able:
         raise ModelError(f"{path} is not a model file: expected .onnx, .xml, .engine or .safetensors")
-    if platform.machine().lower() in ("x86_64", "amd64") and find_spec("openvino"):
-        able.sort(key=lambda each: each is not OpenVinoBackend)
+    if len(able) > 1:
+        first = pinned_runtime() or faster_runtime(path)
+        able.sort(key=lambda each: each.name != first)
     return able
+
+
+def backend_for_job(backend: str, model: PathLike | None, device: str | None, *, pictures: int | None) -> str:
+    """The back end for a process that ends after this many pictures, or None if that is not known.
+
+    For a few, `auto` becomes the one that wakes soonest. Ask once for a job, since they round INT8 differently.
+    """
+    is_brief = pictures is not None and pictures <= _FEW_PICTURES
+    is_open = backend == "auto" and device in (None, "auto", "cpu") and not pinned_runtime()
+    if is_brief and is_open and model_path(model).suffix.lower() in OnnxRuntimeBackend.suffixes:
+        return OnnxRuntimeBackend.name
+    return backend
 
 
 def installed_backends(path: Path) -> list[type[Backend]]:

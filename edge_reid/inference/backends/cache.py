@@ -34,7 +34,7 @@ def recall(name: str) -> tuple[str, bytearray] | None:
     return (metadata.decode(), model) if digest.strip() == key(metadata, model).encode() else None
 
 
-def remember(name: str, metadata: str, model: bytearray) -> None:
+def remember(name: str, metadata: str, model: bytes | bytearray) -> None:
     line = f"{metadata}\n".encode()
     with suppress(OSError):  # a field device's disk may be read-only or full
         with staged(file := _file(name)) as draft:

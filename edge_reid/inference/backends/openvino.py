@@ -1,9 +1,7 @@
 """OpenVINO, on the CPU, an Intel GPU or an NPU."""
 
-import time
 from collections import defaultdict
 from functools import cached_property
-from threading import get_ident
 from typing import Any
 
 import msgspec
@@ -15,18 +13,15 @@ from edge_reid.core import extras
 from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import DeviceError, ModelError
 from edge_reid.core.graph_io import RESTORED, SILU_GATE, SILU_SUM
-from edge_reid.core.parallel import MOST_WORKERS, usable_cores
+from edge_reid.core.parallel import usable_cores
 from edge_reid.inference.backends import cache
 from edge_reid.inference.backends.base import Backend, Signature, gist
+from edge_reid.inference.backends.threads import ThreadChoice
 
 METADATA_SECTION = "framework"
 """Where OpenVINO puts an ONNX file's metadata. Our .xml files keep it there too."""
 
 _TYPES = {"u8": "uint8", "f32": "float32", "f16": "float16"}
-# About a millisecond with VNNI, which is what waking a second thread costs in CPU time.
-_ONE_THREAD_MACS = 250_000_000
-# A caller is in a hurry once this many calls have each followed the last within this time.
-_STREAK, _BACK_TO_BACK_S = 32, 0.001
 
 
 def _signature(model: Any) -> Signature:
@@ -78,10 +73,8 @@ class OpenVinoBackend(Backend):
             self._check_device()
             compiled = self._compile(self._read(self.path.read_bytes(), self._weights()))
         self.output_count = len(compiled.outputs)
-        self._idle = defaultdict(list, {self._usual_threads: [_Lane(compiled)]})
-        self._streak, self._last_caller, self._last_end = 0, 0, 0.0
-        if self.device == "cpu" and self._usual_threads == 1:
-            self.lanes = min(self._cores, MOST_WORKERS)
+        self._idle = defaultdict(list, {self._threads.at_first: [_Lane(compiled)]})
+        self.lanes = self._threads.lanes
 
     def _check_device(self) -> None:
         wanted, found = self.device.upper(), self._core.available_devices
@@ -98,7 +91,7 @@ class OpenVinoBackend(Backend):
             del graph, weights
             signature, self._blob = stored
             self._identify(msgspec.json.decode(signature, type=Signature))
-            return self._import(self._usual_threads)
+            return self._import(self._threads.at_first)
         model = self._read(graph, weights)
         signature = msgspec.json.encode(_signature(model)).decode()
         compiled = self._compile(model)
@@ -107,19 +100,9 @@ class OpenVinoBackend(Backend):
         return compiled
 
     @cached_property
-    def _usual_threads(self) -> int:
-        """One for a short run: waking more costs as much CPU time again, and they do better on other frames."""
-        macs = sum(part["macs"] for part in self.info.costs.values())
-        short = self.device == "cpu" and self.info.precision == "int8" and macs < _ONE_THREAD_MACS
-        return 1 if short else self._cores
-
-    def _choose_threads(self) -> int:
-        """All of them once a lone caller does little else but wait for the network."""
-        caller = get_ident()
-        hurried = caller == self._last_caller and time.perf_counter() - self._last_end < _BACK_TO_BACK_S
-        self._streak = self._streak + 1 if hurried else 0
-        self._last_caller = caller
-        return self._cores if self._streak >= _STREAK else self._usual_threads
+    def _threads(self) -> ThreadChoice:
+        """It depends on what the file is, which is known only halfway through loading."""
+        return ThreadChoice(self.info, self.device, self._cores)
 
     def _settings(self, threads: int) -> dict[str, Any]:
         settings: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY"}
@@ -162,12 +145,12 @@ class OpenVinoBackend(Backend):
         try:
             # A fixed shape lets it choose its fastest kernels, and an NPU takes no other.
             model.reshape([1, *self.input_shape])
-            return self._core.compile_model(model, self.device.upper(), self._settings(self._usual_threads))
+            return self._core.compile_model(model, self.device.upper(), self._settings(self._threads.at_first))
         except RuntimeError as error:
             raise ModelError(f"OpenVINO cannot compile {self.path} for the {self.device} ({gist(error)})") from None
 
     def _run(self, batch: NDArray[Any], outputs: int) -> list[Floats]:
-        threads = self._choose_threads()
+        threads = self._threads.start_run()
         try:
             lane = self._idle[threads].pop()
         except IndexError:  # made only now, so that a device that names one frame wakes no later for them
@@ -178,4 +161,4 @@ class OpenVinoBackend(Backend):
             raise ModelError(f"OpenVINO failed to run {self.path} ({gist(error)})") from None
         finally:
             self._idle[threads].append(lane)
-            self._last_end = time.perf_counter()
+            self._threads.end_run()
