@@ -112,6 +112,14 @@ class Picture:
         pixels = self._pixels(*self._wanted(box, needed))
         return pixels[box.window(*pixels.shape[:2])]
 
+    def rough_crop(self, box: Box, needed: tuple[int, int]) -> Pixels:
+        """As `crop`, but at half of that scale if this spares a decode. That is enough to tell a kind of animal."""
+        shrink, rows = self._wanted(box, needed)
+        if not self._at_hand(shrink, rows) and self._at_hand(2 * shrink, rows):
+            shrink *= 2
+        pixels = self._pixels(shrink, rows)
+        return pixels[box.window(*pixels.shape[:2])]
+
     def overview(self, needed: tuple[int, int]) -> Pixels:
         """The whole picture for a detector, at a scale that covers `needed` (height, width).
 
@@ -192,10 +200,15 @@ class Picture:
         rounding = 2 * shrink  # at a lower scale, a box's edge can move by a pixel and a half
         return shrink, range(max(span.start - rounding, 0), span.stop + rounding)
 
-    def _pixels(self, shrink: int, rows: range) -> Pixels:
+    def _at_hand(self, shrink: int, rows: range) -> _Decoded | None:
         for done in reversed(self._decoded):
             if done.shrink <= shrink and done.rows.start <= rows.start and rows.stop <= done.rows.stop:
-                return done.pixels
+                return done
+        return None
+
+    def _pixels(self, shrink: int, rows: range) -> Pixels:
+        if done := self._at_hand(shrink, rows):
+            return done.pixels
         if band := self._scan and self._scan.decode(rows, shrink):
             done = _Decoded(orient(band.picture, self._header.orientation), shrink, rows)
             self._sound_bands.append(band.is_sound)

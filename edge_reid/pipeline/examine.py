@@ -40,7 +40,8 @@ class Examiner:
 
     def examine_here(self, frames: Iterable[Frame]) -> Iterator[list[Finding]]:
         """The same, on this thread alone."""
-        return chain.from_iterable(map(self._examine_batch, _by_camera(frames)))
+        stillness = Stillness(self.burst_gap_s)
+        return chain.from_iterable(self._examine_batch(batch, stillness) for batch in _by_camera(frames))
 
     def examine_picture(self, frame: Frame, picture: Picture) -> list[Finding]:
         """The findings of a picture that is open, and whose frame has its boxes."""
@@ -48,8 +49,8 @@ class Examiner:
         self._embed(findings)
         return findings
 
-    def _examine_batch(self, frames: list[Frame]) -> list[list[Finding]]:
-        stillness = Stillness(self.burst_gap_s)
+    def _examine_batch(self, frames: list[Frame], stillness: Stillness | None = None) -> list[list[Finding]]:
+        stillness = stillness or Stillness(self.burst_gap_s)
         examined = [self._examine(frame, stillness) for frame in frames]
         self._embed(chain.from_iterable(examined))
         return examined

@@ -41,17 +41,18 @@ def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser
     if recogniser is None or kind is None:
         return False
     animal = Animal.cut(picture, Detection(), recogniser.embedder.info.input_size)
-    whole = recogniser.describe(animal.crop)
-    if has_small_boxes:
-        if not kind.is_alike(whole.vector):
-            return False
-        parts = map(kind.likeness, _vectors(picture, found, recogniser))
-        return kind.likeness(whole.vector) > max(parts, default=0) + _LEAD_OF_THE_WHOLE
-    if kind.is_alike(whole.vector):
-        return True
+    if not found:
+        whole = recogniser.describe(animal.crop)
+        if kind.is_alike(whole.vector):
+            return True
+        return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
+    vector = recogniser.embedder.backend.run(animal.crop[None])[0]
+    parts = _vectors(picture, found, recogniser)
     if is_filled:
-        return not all(map(kind.is_unlike, _vectors(picture, found, recogniser)))
-    return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
+        return kind.is_alike(vector) or not all(map(kind.is_unlike, parts))
+    if not kind.is_alike(vector):
+        return False
+    return kind.likeness(vector) > max(map(kind.likeness, parts), default=0) + _LEAD_OF_THE_WHOLE
 
 
 def vouched_for(
@@ -64,8 +65,7 @@ def vouched_for(
     kind = recogniser.kind() if recogniser and apart else None
     if not (recogniser and kind and kind.can_tell):
         return []
-
-    if any(map(kind.is_alike, _vectors(picture, found, recogniser, roughly=True))):
+    if any(map(kind.is_alike, _vectors(picture, found, recogniser))):
         return []
     for each in apart[:_MOST_FAINT_BOXES]:
         if any(map(kind.is_alike, _vectors(picture, [each], recogniser))):
@@ -82,14 +82,11 @@ def _is_sure(detection: Detection) -> bool:
     return (detection.confidence or 0) >= _SUREST_PART
 
 
-def _vectors(
-    picture: Picture, found: list[Detection], recogniser: Recogniser, *, roughly: bool = False
-) -> Iterator[Floats]:
-    """With `roughly`, from the pixels that were decoded for the detector, which saves decoding the file again."""
+def _vectors(picture: Picture, found: list[Detection], recogniser: Recogniser) -> Iterator[Floats]:
     embedder, size = recogniser.embedder, recogniser.embedder.info.input_size
     for each in found:
         try:
-            crop = resize(picture.crop(each.region, (1, 1) if roughly else size), size)
+            crop = resize(picture.rough_crop(_box(each), size), size)
         except ImageError:  # too small to be cut out
             continue
         yield embedder.backend.run(crop[None])[0]

@@ -135,3 +135,10 @@ def test_real_frames_take_the_quick_way(data, monkeypatch):
 def test_the_scale_does_not_depend_on_how_a_frame_was_saved():
     box, size = Box(0, 0, 0.5, 0.5), (150, 150)
     assert np.array_equal(load_crop(frame()[:-2], size, box), load_crop(frame(), size, box))
+
+
+@pytest.mark.parametrize(("side", "expected_px"), [(0.3, 103), (0.15, 51), (0.08, 55)])
+def test_a_rough_crop_gives_up_at_most_half_of_the_scale_to_spare_a_decode(side, expected_px):
+    opened, box = Picture(frame(), quick=True), Box(0, 0, side, side)
+    opened.overview((160, 160) if side > 0.1 else (80, 80))  # at a half and a quarter, or a quarter and an eighth
+    assert len(opened.rough_crop(box, (80, 80))) == expected_px
