@@ -6,22 +6,22 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
-import openvino
 import PIL.Image
 import timm
 import torch
 from numpy.typing import NDArray
 from torchvision import transforms
 
-from edge_reid import Box
+from benchmarks.make_detector import published_detector
+from benchmarks.published import crop_finder, open_graph
+from benchmarks.workloads import Boxed
 from edge_reid.core.arrays import Pixels
-from edge_reid.core.parallel import usable_cores
 from edge_reid.media import resize
 from edge_reid.train.start import load_start
 
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
 GALLERY_PHOTOS = 1000
+RUNTIMES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 
 Embed = Callable[[Pixels], NDArray[Any]]
 
@@ -47,15 +47,12 @@ def write_plain_mobilenet(path: Path) -> Path:
 
 def tracker_path(model: Path, runtime: str) -> Embed:
     """As boxmot does it: a BGR crop, float normalisation, and a runtime with its default settings."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()  # what it would choose on a machine with only these cores
-    session = onnxruntime.InferenceSession(model, options) if runtime == "onnxruntime" else None
-    compiled = None if session else openvino.compile_model(model, "CPU")
+    run = open_graph(model, runtime, {})
 
     def embed(bgr: Pixels) -> NDArray[Any]:
         rgb = cv2.cvtColor(cv2.resize(bgr, (128, 256)), cv2.COLOR_BGR2RGB)
         batch = ((rgb.astype(np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)[None]
-        vector = (compiled(batch) if compiled else session.run(None, {"images": batch}))[0][0]  # type: ignore[union-attr]
+        vector = run(batch)[0]
         return np.asarray(vector / np.linalg.norm(vector))
 
     return embed
@@ -76,12 +73,39 @@ def wildlife_path() -> Embed:
     return embed
 
 
-def from_frames(embed: Embed) -> Callable[[Path, Box], int]:
-    """Decode the whole frame, slice, embed, and take the nearest of a gallery."""
-    gallery = np.random.default_rng(0).random((GALLERY_PHOTOS, len(embed(np.zeros((64, 64, 3), np.uint8)))), np.float32)
+def tracker_paths(model: Path) -> dict[str, Embed]:
+    return {f"Tracker path, {name}": tracker_path(model, runtime) for runtime, name in RUNTIMES.items()}
 
-    def name(path: Path, box: Box) -> int:
-        frame: Any = cv2.imread(str(path))
-        return int((gallery @ embed(frame[box.window(*frame.shape[:2])])).argmax())
+
+def _nearest_of_a_gallery(embed: Embed) -> Callable[[Pixels], int]:
+    gallery = np.random.default_rng(0).random((GALLERY_PHOTOS, len(embed(np.zeros((64, 64, 3), np.uint8)))), np.float32)
+    return lambda crop: int((gallery @ embed(crop)).argmax())
+
+
+def from_boxed_frames(embed: Embed) -> Callable[[Boxed], int]:
+    """Decode the whole frame, slice, embed, and take the nearest of a gallery."""
+    nearest = _nearest_of_a_gallery(embed)
+
+    def name(boxed: Boxed) -> int:
+        frame: Any = cv2.imread(str(boxed[0]))
+        return nearest(frame[boxed[1].window(*frame.shape[:2])])
 
     return name
+
+
+def from_raw_frames(model: Path, size: tuple[int, int]) -> dict[str, Callable[[Path | Pixels], list[int]]]:
+    """A file or a BGR frame through the published detector, and each box through the tracker path, on each runtime."""
+
+    def on(runtime: str) -> Callable[[Path | Pixels], list[int]]:
+        find = crop_finder(published_detector(size), size, runtime)
+        nearest = _nearest_of_a_gallery(tracker_path(model, runtime))
+
+        def names(frame: Path | Pixels) -> list[int]:
+            return [nearest(crop) for crop in find(cv2.imread(str(frame)) if isinstance(frame, Path) else frame)]
+
+        return names
+
+    return {
+        f"Published detector at {size[1]} px, then the tracker path, {name}": on(runtime)
+        for runtime, name in RUNTIMES.items()
+    }

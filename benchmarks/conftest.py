@@ -4,7 +4,9 @@ import time
 
 import pytest
 
-from edge_reid import enroll
+from benchmarks import timings
+from benchmarks.prepared import Prepared
+from edge_reid.core.parallel import usable_cores
 from tests import conftest as shared
 
 data = shared.data
@@ -13,45 +15,104 @@ data = shared.data
 PAUSE_S = 0.15
 # Without stored bytecode, every import would take several times as long as it does for users.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The tests fix the back end, and users leave it to `auto`.
+os.environ.pop("EDGE_REID_BACKEND", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--resume", action="store_true", help="Leave out the rows that have a stored result.")
+
+
+def pytest_collection_modifyitems(config, items):
+    done = timings.stored(usable_cores()) if config.getoption("--resume") else {}
+    config.hook.pytest_deselected(items=[item for item in items if item.nodeid in done])
+    items[:] = [item for item in items if item.nodeid not in done]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A row whose checks fail is not stored."""
+    result = yield
+    figures = item.funcargs["benchmark"].extra_info | {"suite": item.path.name, "line": item.location[1]}
+    timings.store(usable_cores(), timings.stored(usable_cores()) | {item.nodeid: figures})
+    return result
 
 
 @pytest.fixture(scope="session")
-def gallery(data, tmp_path_factory):
-    path = tmp_path_factory.mktemp("gallery") / "dogs.db"
-    enroll(path, data / "mpdd/train")
-    return path
+def prepared(data):
+    return Prepared(data)
+
+
+def seconds(work, clock=time.perf_counter):
+    started = clock()
+    work()
+    return clock() - started
+
+
+def milliseconds_each(side, clock=time.perf_counter):
+    function, items = side
+    time.sleep(PAUSE_S)
+    return 1e3 * seconds(lambda: [function(item) for item in items], clock) / len(items)
+
+
+def fastest(baselines, items):
+    """The name of the function that is fastest on these items, once it is warm."""
+    if len(baselines) == 1:
+        return next(iter(baselines))
+    return min(baselines, key=lambda name: min(milliseconds_each((baselines[name], items)) for _ in range(3)))
 
 
 @pytest.fixture
 def compare(benchmark):
-    """Time ours and a baseline in turns. Each is a function that does `items` units of the work."""
+    """Time ours and a baseline in turns, each as a function of one item.
 
-    def run(work, ours, against, baseline, items, *, target=None, rounds=7, clock=time.perf_counter):
+    Args:
+        work: The row's name.
+        ours: Our function.
+        baselines: Functions by name, of which the one that is fastest on a tenth of its items is used.
+        items: What both are called with.
+        their_items: What the baseline is called with, if that differs.
+        units: How many units of the work our call does, and how many the baseline's does.
+        warm_up: Whether each side first runs untimed. Two commands need that only if they are short.
+    """
+
+    def run(
+        work,
+        ours,
+        baselines,
+        items,
+        *,
+        target=None,
+        rounds=5,
+        their_items=None,
+        units=(1, 1),
+        warm_up=True,
+        clock=time.perf_counter,
+    ):
+        their_items = their_items or items
+        trial = their_items[: max(len(their_items) // 10, 2)]
+        against = fastest(baselines, trial)
+        if warm_up:
+            milliseconds_each((baselines[against], trial))
+            milliseconds_each((ours, items))
         own, others = [], []
-
-        def timed(function, durations):
-            started = clock()
-            function()
-            durations.append(clock() - started)
-
-        def time_baseline():
-            time.sleep(PAUSE_S)
-            timed(baseline, others)
-            time.sleep(PAUSE_S)
-
-        benchmark.pedantic(lambda: timed(ours, own), setup=time_baseline, rounds=rounds, warmup_rounds=1)
-        ratios = sorted(theirs / mine for theirs, mine in zip(others[1:], own[1:], strict=True))
-        ours_ms, baseline_ms = (1e3 * statistics.median(each[1:]) / items for each in (own, others))
+        benchmark.pedantic(
+            lambda: own.append(milliseconds_each((ours, items), clock) / units[0]),
+            setup=lambda: others.append(milliseconds_each((baselines[against], their_items), clock) / units[1]),
+            rounds=rounds,
+        )
+        ratios = sorted(theirs / mine for theirs, mine in zip(others, own, strict=True))
         benchmark.extra_info.update(
             table="speed",
             work=work,
             baseline=against,
-            baseline_ms=baseline_ms,
-            ours_ms=ours_ms,
+            baseline_ms=statistics.median(others),
+            ours_ms=statistics.median(own),
             target=target,
             ratio=statistics.median(ratios),
             ratio_range=[ratios[0], ratios[-1]],
         )
+        return benchmark.extra_info
 
     return run
 
@@ -61,8 +122,17 @@ def measure(benchmark):
     """Time one cell of a table that has no baseline."""
 
     def run(table, row, column, function, *, setup=None, rounds=1, items=1):
-        result = benchmark.pedantic(function, setup=setup, rounds=rounds)
-        benchmark.extra_info.update(table=table, row=row, column=column, ms=1e3 * benchmark.stats.stats.median / items)
+        cpu_s = []
+
+        def timed():
+            before = os.times()
+            result = function()
+            cpu_s.append(sum(os.times()[:4]) - sum(before[:4]))  # with that of the commands that it has run
+            return result
+
+        result = benchmark.pedantic(timed, setup=setup, rounds=rounds)
+        ms, cpu_ms = 1e3 * benchmark.stats.stats.median / items, 1e3 * statistics.median(cpu_s) / items
+        benchmark.extra_info.update(table=table, row=row, column=column, ms=ms, cpu_ms=cpu_ms)
         return result
 
     return run

@@ -5,6 +5,7 @@ photos keep only the votes that fit one affine map, and an individual takes each
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -25,6 +26,21 @@ class HotSpotter:
         self._photo = np.repeat(np.arange(len(crops)), [len(each) for each in points])
         self._points, self._descriptors = np.concatenate(points), np.concatenate(descriptors)
         self._forest = cv2.flann_Index(self._descriptors, {"algorithm": 1, "trees": _TREES})
+
+    def save(self, path: Path) -> None:
+        """To an .npz file, and the forest beside it."""
+        np.savez(path, names=self._names, photo=self._photo, points=self._points, descriptors=self._descriptors)
+        self._forest.save(str(path.with_suffix(".forest")))
+
+    @classmethod
+    def load(cls, path: Path) -> "HotSpotter":
+        loaded, arrays = cls.__new__(cls), np.load(path)
+        loaded._sift, loaded._names = cv2.SIFT_create(), arrays["names"].tolist()
+        loaded._photo, loaded._points, loaded._descriptors = arrays["photo"], arrays["points"], arrays["descriptors"]
+        loaded._forest = cv2.flann_Index()
+        if not loaded._forest.load(loaded._descriptors, str(path.with_suffix(".forest"))):
+            raise ValueError(f"the forest beside {path} cannot be read")
+        return loaded
 
     def _describe(self, crop: Pixels) -> tuple[np.ndarray, np.ndarray]:
         scale = np.sqrt(_CHIP_AREA_PX / (crop.shape[0] * crop.shape[1]))

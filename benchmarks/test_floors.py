@@ -6,7 +6,7 @@ import simplejpeg
 from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks import workloads
-from edge_reid import Embedder
+from edge_reid import Detector, Embedder
 from edge_reid.inference.backends.onnxruntime import open_session
 from edge_reid.media.jpeg_rows import Scan
 
@@ -36,12 +36,17 @@ def test_the_network_at_the_peak_int8_rate(measure):
     )
 
 
+def test_the_detector_alone(measure):
+    detector = Detector(threads=1)
+    frame = np.zeros((1, *detector.info.input_size, 3), np.uint8)
+    measure("floors", "The detector's network, on one core", "ms", lambda: detector.backend.infer(frame), rounds=9)
+
+
 @pytest.mark.parametrize("kind", ["real", "pasted"])
 @pytest.mark.parametrize("rows", ["all rows", "the rows that a box needs"])
-def test_entropy_decoding(measure, data, tmp_path, kind, rows):
+def test_entropy_decoding(measure, prepared, kind, rows):
     """An eighth of the scale, in which a block is one pixel, leaves next to nothing else to do."""
-    tigers = workloads.read_photos(data / "atrw/train").photos[:32]
-    frames = workloads.real_frames(data) if kind == "real" else workloads.pasted_frames(data, tigers, tmp_path)
+    frames = workloads.real_frames(prepared.data) if kind == "real" else prepared.pasted_frames()
     scans = [(Scan.of(path.read_bytes()), box) for path, box in frames]
 
     def decode(scan, box):
@@ -51,4 +56,8 @@ def test_entropy_decoding(measure, data, tmp_path, kind, rows):
         return scan.decode(range(span.start, span.stop), 8)
 
     row = f"Entropy decoding of a {kind} frame, {rows}"
-    measure("floors", row, "ms", lambda: [decode(*each) for each in scans], rounds=5, items=len(scans))
+    measure("floors", row, "ms", lambda: [decode(*each) for each in scans], rounds=3, items=len(scans))
+
+
+def test_starting_the_command(measure):
+    measure("floors", "Starting the command, to its `--help`", "ms", lambda: workloads.run_command("--help"), rounds=5)

@@ -1,8 +1,10 @@
 """What the speed benchmarks work on: real frames, frames with animals pasted in, and clustered vectors."""
 
-import json
+import os
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
+from datetime import timedelta
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import PIL.Image
 import PIL.JpegImagePlugin
 
+from benchmarks.made_card import FIRST_TIME
 from edge_reid import Box, Identifier
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.box import WHOLE
@@ -28,6 +31,16 @@ from edge_reid.store.records import Cutout, picture_key
 
 Boxed = tuple[Path, Box]
 PHOTOS_EACH = 10
+STATIONS = [f"S{number:02}" for number in range(20)]
+
+
+def command(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "edge_reid", *map(str, arguments)]
+
+
+def run_command(*arguments: object, cores: int | None = None) -> None:
+    pinned = [] if cores is None else ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))]
+    subprocess.run([*pinned, *command(*arguments)], check=True, capture_output=True)
 
 
 def real_frames(data: Path) -> list[Boxed]:
@@ -70,25 +83,26 @@ def _camera(path: Path, size: tuple[int, int] | None) -> tuple[PIL.Image.Image, 
         return image.resize(size or image.size), options
 
 
-def write_detections(frames: Sequence[Boxed], path: Path) -> Path:
-    images = [
-        {"file": frame.name, "detections": [{"category": "1", "conf": 0.9, "bbox": astuple(box)}]}
-        for frame, box in frames
-    ]
-    path.write_text(
-        json.dumps({"info": {"format_version": "1.4"}, "detection_categories": {"1": "animal"}, "images": images})
-    )
+def write_manifest(photos: Sequence[Detection], count: int, path: Path, *, dated: bool = False) -> Path:
+    """`count` rows. Each time that the photos come round again, they have another box and other names.
+
+    With `dated`, the rows are ten minutes apart, at each of `STATIONS` in turn.
+    """
+    lines = ["path,identity,x,y,w,h" + (",camera,datetime" if dated else "")]
+    for number, photo in enumerate(islice(cycle(photos), count)):
+        lap = number // len(photos)
+        lines.append(f"{photo.path},{photo.identity}-{lap},{0.01 * lap},0,0.9,1")
+        if dated:
+            lines[-1] += f",{STATIONS[number % len(STATIONS)]},{FIRST_TIME + timedelta(minutes=10 * number)}"
+    path.write_text("\n".join(lines) + "\n")
     return path
 
 
-def write_manifest(photos: Sequence[Detection], count: int, path: Path) -> Path:
-    """`count` rows. Each time that the photos come round again, they have another box and other names."""
-    rows = (
-        f"{photo.path},{photo.identity}-{lap},{0.01 * lap},0,0.9,1\n"
-        for number, photo in enumerate(islice(cycle(photos), count))
-        for lap in [number // len(photos)]
-    )
-    path.write_text("path,identity,x,y,w,h\n" + "".join(rows))
+def write_stations(path: Path) -> Path:
+    """`STATIONS`, about a kilometre apart, for a year from `FIRST_TIME`."""
+    period = f"{FIRST_TIME:%Y-%m-%d},{FIRST_TIME + timedelta(days=365):%Y-%m-%d}"
+    rows = (f"{name},{-1.4 + number / 100:.2f},35.0,{period}\n" for number, name in enumerate(STATIONS))
+    path.write_text("station,latitude,longitude,start,end\n" + "".join(rows))
     return path
 
 
