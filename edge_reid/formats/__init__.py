@@ -1,6 +1,6 @@
 """Other people's files."""
 
-from edge_reid.formats.photo import PhotoSet
-from edge_reid.formats.read import read_photos
+import lazy_loader
 
-__all__ = ["PhotoSet", "read_photos"]
+# A device that wakes for one frame needs `Frame`, and none of the readers.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,6 +9,9 @@ from edge_reid.core.box import BadBox
 from edge_reid.core.detection import Content, Detection
 from edge_reid.media.video import VIDEO_SUFFIXES
 
+DAY_FIELD = "date"
+"""The field that keeps a date with no time of day. As a time, it would put all of that day's photos in one burst."""
+
 _MOST_TELLING_FIRST: tuple[Content, ...] = ("animal", "human", "vehicle", "blank")
 _BYSTANDERS = ("human", "vehicle")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import InputError
+from edge_reid.formats.frame import DAY_FIELD
 from edge_reid.formats.labels import name_from
 from edge_reid.formats.manifest_boxes import BoxReader
 from edge_reid.formats.photo import PhotoSet
@@ -14,9 +15,6 @@ from edge_reid.formats.table_read import Row, Table, plain, read_table
 from edge_reid.formats.times import TimeReader, joined
 
 logger = logging.getLogger(__name__)
-
-DAY_FIELD = "date"
-"""The field that keeps a date with no time of day. As a time, it would put all of that day's photos in one burst."""
 
 _HEADERS = {
     "path": "path filepath imagepath imgpath photopath file filename imagefile imagename image img photo".split(),

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import PIL.Image
 from PIL.ExifTags import Base
+from PIL.JpegImagePlugin import JpegImageFile
 
 from edge_reid.core.arrays import Pixels
 from edge_reid.core.errors import ImageError
@@ -23,7 +24,7 @@ MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 400_000_000
 
 _TOO_MANY_PIXELS = f"the picture has more than {MAX_PIXELS:,} pixels"
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
+_OTHER_FORMATS = ("PNG", "WEBP", "TIFF", "BMP")
 _TIFF_STARTS = (b"II", b"MM")
 # EXIF orientations, by what showing the picture upright does to it.
 _SIDEWAYS = (5, 6, 7, 8)
@@ -52,12 +53,10 @@ def read_header(data: bytes) -> Header:
     if not data:
         raise ImageError("the file is empty")
     jpeg = JpegHeader.read(data) if data.startswith(jpeg_header.START) else None
-    if jpeg:  # Pillow refuses some oddities too
-        data = jpeg_header.START + jpeg.metadata + jpeg.tidy().removeprefix(jpeg_header.START)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd EXIF and of large pictures
-            image = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+            image = _open_jpeg(jpeg) if jpeg else PIL.Image.open(io.BytesIO(data), formats=_OTHER_FORMATS)
             check_pixel_count(image.height, image.width)
             # The base method reads only the header; PNG's own decodes the whole picture.
             exif = PIL.Image.Image.getexif(image)
@@ -74,6 +73,12 @@ def read_header(data: bytes) -> Header:
     sideways = orientation in _SIDEWAYS and image.format != "TIFF"
     height, width = image.size if sideways else image.size[::-1]
     return Header(height, width, orientation, exif, jpeg)
+
+
+def _open_jpeg(jpeg: JpegHeader) -> PIL.Image.Image:
+    """From a tidy header, since Pillow refuses some oddities too. `Image.open` would first import other formats."""
+    tidy = jpeg_header.START + jpeg.metadata + jpeg.tidy().removeprefix(jpeg_header.START)
+    return JpegImageFile(io.BytesIO(tidy))
 
 
 def check_pixel_count(height: int, width: int) -> None:

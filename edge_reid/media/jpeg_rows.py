@@ -20,9 +20,10 @@ _MARKER_BYTES = 2
 _FIRST_RESTART_CODE, _RESTART_CODES = 0xD0, 8
 # In real frames, a row below a box has about as many bytes as one above it. Far fewer suggest a cut.
 _THINNEST_REST = 0.6
-# Going on to the end from this share of the height takes under half as long as the second decode that it spares every
-# answer but a match. A camera's plain strip of text, which has few bytes and could pass for a cut, lies lower still.
-_LOWEST_STOP = 0.7
+# For each shrink, the share of the height from which going on to the end took half as long, in real frames, as the
+# second decode that it spares every answer but a match. A camera's plain strip of text lies lower, and could pass
+# for a cut.
+_LOWEST_STOP = {1: 0.8, 2: 0.7, 4: 0.6, 8: 0.5}
 _UNWRITTEN_COLOUR = (255, 1, 254)
 
 
@@ -112,7 +113,7 @@ class Scan:
         # A band can start only where a segment starts at the left edge.
         rows_between_starts = math.lcm(self.units_a_row, self.units_a_segment) // self.units_a_row * unit_height
         top = max(rows.start - margin, 0) // rows_between_starts * rows_between_starts
-        if self._is_one_segment and rows.stop > _LOWEST_STOP * self.height:
+        if self._is_one_segment and rows.stop > _LOWEST_STOP[shrink] * self.height:
             return top, self.height
         # Damage shows only at the end of its segment, so the band goes on to where one ends at the right edge.
         rows_between_stops = unit_height if self._is_one_segment else rows_between_starts

@@ -9,8 +9,7 @@ from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.core.parallel import ordered_map
 from edge_reid.core.sighting import Sighting
-from edge_reid.formats.frame import Frame
-from edge_reid.formats.manifest import DAY_FIELD
+from edge_reid.formats.frame import DAY_FIELD, Frame
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.media import Picture, is_blank
 from edge_reid.pipeline.animal import Animal

@@ -66,7 +66,7 @@ def test_a_crop_that_is_verified_is_the_clean_one_wherever_a_whole_decode_finds_
 
 @pytest.mark.parametrize(
     ("options", "box"),
-    [({"restart_marker_blocks": 84}, Box(0.1, 0.3, 0.3, 0.2)), ({}, Box(0.1, 0.5, 0.3, 0.25))],
+    [({"restart_marker_blocks": 84}, Box(0.1, 0.3, 0.3, 0.2)), ({}, Box(0.1, 0.6, 0.3, 0.25))],
     ids=["with restart markers", "low in the picture"],
 )
 def test_verifying_a_crop_needs_no_second_decode(options, box, monkeypatch):

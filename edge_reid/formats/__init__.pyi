@@ -1,0 +1,2 @@
+from .photo import PhotoSet as PhotoSet
+from .read import read_photos as read_photos
