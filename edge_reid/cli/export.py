@@ -1,19 +1,25 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from edge_reid.cli import options
 from edge_reid.cli.console import print_json, print_table, say
 
+_MODEL = (
+    "A model file, a training run's folder, or a timm model: timm:NAME, hf-hub:OWNER/NAME or local-dir:FOLDER. "
+    "The default is the built-in model."
+)
+
 
 def command(
-    model: options.ModelArgument = None,
+    model: Annotated[Path | None, Argument(help=_MODEL)] = None,
     target: Annotated[str | None, Option(help="onnx (the default), openvino or trt.")] = None,
     precision: Annotated[str | None, Option(help="fp32 (the default), fp16 or int8.")] = None,
     samples: Annotated[Path | None, Option(help="Photos to verify on, and to recalibrate INT8 on.")] = None,
     out: Annotated[Path | None, Option(help="A file or a folder. The default is beside the model.")] = None,
     config: Annotated[Path | None, Option(help="A device profile, which the other options override.")] = None,
+    size: Annotated[str | None, Option(help="A timm model's input in pixels, as 224 or 256x128 (high x wide).")] = None,
     max_batch: Annotated[int | None, Option(help="The largest batch of a TensorRT engine. The default is 16.")] = None,
     threads: options.Threads = None,
     json: options.Json = False,

@@ -19,9 +19,9 @@ def measure_ranges(model: ModelProto, crops: Pixels) -> Ranges:
 def measure(model: ModelProto, tensors: dict[str, str], crops: Pixels, clipped_share: float = 0) -> Ranges:
     """The range of each tensor in `tensors`, under its key, without the highest `clipped_share` of a crop's values."""
     lows, highs = [], []  # each a list of (tensors, crops) arrays
-    for values in probe(model, list(tensors.values()), crops):
-        count = min(map(len, values))  # a ViT's linear layers have a row for each token
-        rows = [each.reshape(count, -1) for each in values]
+    for *values, results in probe(model, [*tensors.values(), model.graph.output[0].name], crops):
+        # One row for each crop, where a ViT's linear layers have one for each token.
+        rows = [each.reshape(len(results), -1) for each in values]
         lows.append([each.min(1) for each in rows])
         highs.append([np.quantile(each, 1 - clipped_share, axis=1) if clipped_share else each.max(1) for each in rows])
     low = np.percentile(np.hstack(lows), 100 - _KEPT_PERCENT, axis=1)

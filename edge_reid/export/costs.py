@@ -25,7 +25,8 @@ class Cost:
     """Two for each multiply-accumulate, and one for each bias, element-wise or reduced value."""
 
 
-def count_costs(model: ModelProto) -> dict[str, dict[str, int]]:
+def count_costs(model: ModelProto, *, all_backbone: bool = False) -> dict[str, dict[str, int]]:
+    """`all_backbone` is for someone else's model, which has none of the other parts."""
     model = Editor(model).finish()
     for end in (*model.graph.input, *model.graph.output):
         end.type.tensor_type.shape.dim[0].dim_value = 1
@@ -34,9 +35,9 @@ def count_costs(model: ModelProto) -> dict[str, dict[str, int]]:
     constants = set(shapes)
     for value in (*graph.input, *graph.value_info, *graph.output):
         shapes[value.name] = [dim.dim_value or 1 for dim in value.type.tensor_type.shape.dim]
-    costs = {part: Cost() for part in PARTS}
+    costs = {part: Cost() for part in (PARTS[:1] if all_backbone else PARTS)}
     for node, part in _parts(list(graph.node), constants):
-        cost, outputs = costs[part], prod(shapes[node.output[0]])
+        cost, outputs = costs["backbone" if all_backbone else part], prod(shapes[node.output[0]])
         if node.op_type in ("Conv", "Gemm", "MatMul"):
             weights, *bias = (prod(shapes[name]) for name in node.input[1:])
             macs = outputs * (prod(shapes[node.input[1]][1:]) if node.op_type == "Conv" else shapes[node.input[0]][-1])

@@ -26,9 +26,18 @@ _GELU_DIP = 0.17
 def quantised_tensors(layers: list[Layer]) -> dict[str, str]:
     """The activations to quantise: a name that lasts across exports, and the tensor's name in this graph."""
     keys = {layer.node.input[0]: f"{layer.name}:input" for layer in layers[1:]}
-    # A ViT's outputs go on in floats, so rounding them would gain nothing.
-    keys |= {layer.output: f"{layer.name}:output" for layer in layers[:-1] if not layer.is_of_vit}
+    rounded = [layer for layer in layers[:-1] if not _goes_on_in_floats(layer, is_stem=layer is layers[0])]
+    keys |= {layer.output: f"{layer.name}:output" for layer in rounded}
     return {key: tensor for tensor, key in keys.items()}
+
+
+def _is_of_timm(layer: Layer) -> bool:
+    return layer.name.startswith("backbone.timm.")
+
+
+def _goes_on_in_floats(layer: Layer, *, is_stem: bool) -> bool:
+    """Rounding such an output, as of a transformer's layer, would gain nothing."""
+    return layer.is_of_vit or (_is_of_timm(layer) and (is_stem or layer.node.op_type == "Gemm"))
 
 
 def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool = False) -> ModelProto:
@@ -39,16 +48,20 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
     editor = Editor(model)
     if quantised_tensors(editor.layers).keys() - ranges.keys():
         raise ExportError("the model holds no activation ranges for INT8: pass --samples with some photos")
-    quantised = [layer for layer in editor.layers if not _loses_gelu(layer, ranges, symmetric)]
+    # A one-dimensional convolution, as in channel attention, has a handful of weights.
+    usual = [layer for layer in editor.layers if editor.read(layer.node.input[1]).ndim != 3]
+    quantised = [layer for layer in usual if not _loses_gelu(layer, ranges, symmetric)]
     tensors = quantised_tensors(quantised)
     stem = editor.layers[0]
     scales = {stem.name: PIXEL_SCALE}  # of each layer's input
-    moments = input_moments(model, crops)
-    if stem.is_of_vit:  # FDSNorm keeps the phases of its output, which rounding upsets
+    # FDSNorm keeps the phases of a ViT's first output, which rounding upsets. A timm model's first layer reads pixels
+    # that are normalised for each colour, which no one step holds exactly.
+    if stem.is_of_vit or _is_of_timm(stem):
         quantised.remove(stem)
-    elif symmetric:
+    moments = input_moments(model, crops, quantised)
+    if stem in quantised and symmetric:
         quantise_activation(editor, stem.node.input[0], PIXEL_SCALE, np.int8(0))
-    else:
+    elif stem in quantised:
         feed_pixels_directly(editor, stem, PIXEL_SCALE, PIXEL_CENTRE)
     for key, tensor in tensors.items():
         scale, zero_point = step_and_zero(ranges[key], symmetric)
@@ -57,7 +70,8 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
     for layer in quantised:
         if layer.activation and not symmetric:  # quantising to a range inside ReLU6's already clips
             editor.bypass(layer.activation)
-        largest = 127 if symmetric or layer.is_depthwise else X86_SAFE_WEIGHT
+        one_channel_a_group = layer.is_depthwise and editor.read(layer.node.input[1]).shape[1] == 1
+        largest = 127 if symmetric or one_channel_a_group else X86_SAFE_WEIGHT
         weight_scales = quantise_weights(editor, layer, largest, scales[layer.name], moments[layer.name])
         if layer.node.op_type == "Gemm" and layer.has_bias and not symmetric:
             _quantise_bias(editor, layer, scales[layer.name] * weight_scales)

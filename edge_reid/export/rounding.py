@@ -19,9 +19,9 @@ _DAMPING = 0.02
 _MOST_SIDE = 12
 
 
-def input_moments(model: ModelProto, crops: Pixels) -> dict[str, Floats]:
+def input_moments(model: ModelProto, crops: Pixels, only: list[Layer] | None = None) -> dict[str, Floats]:
     """For each layer, the sum of x x^T over the patches that it reads, as (groups, inputs, inputs)."""
-    found = layers(model)
+    found = layers(model) if only is None else only
     moments: dict[str, Any] = dict.fromkeys((layer.name for layer in found), 0)
     for values in probe(model, [layer.node.input[0] for layer in found], crops):
         for layer, inputs in zip(found, values, strict=True):
@@ -38,7 +38,8 @@ def _patches(layer: Layer, inputs: NDArray[Any]) -> NDArray[Any]:
     step = -(-max(inputs.shape[2:]) // _MOST_SIDE)
     windows = sliding_window_view(padded, kernel, axis=(2, 3))[:, :, step // 2 :: step, step // 2 :: step]
     columns: NDArray[Any] = windows.transpose(1, 4, 5, 0, 2, 3)
-    return columns.reshape(inputs.shape[1] if layer.is_depthwise else 1, -1, np.prod(columns.shape[3:]))
+    groups = next((each.i for each in layer.node.attribute if each.name == "group"), 1)
+    return columns.reshape(groups, -1, np.prod(columns.shape[3:]))
 
 
 def round_weights(steps: Floats, moments: Floats, largest: int) -> NDArray[np.int8]:

@@ -17,6 +17,8 @@ from edge_reid.media.drawn import varied_crops
 log = logging.getLogger(__name__)
 
 MAX_SAMPLES = 256
+FEWEST_FOR_RANGES = 8
+"""For a model with no ranges of its own. Fewer would leave next to nothing to check it on."""
 # With fewer photos that have another of their individual, mAP moves by more than its tolerance by chance.
 _FEWEST_FOR_MAP = 30
 _GENERATED_CROPS = 48
@@ -33,6 +35,12 @@ class Samples:
     @property
     def crops(self) -> Pixels:
         return np.concatenate([self.clean, self.degraded])
+
+    def for_first_ranges(self) -> Pixels:
+        """Every other photo, so that a model that has never run in INT8 is also checked on some that it has not met."""
+        if len(self.clean) < FEWEST_FOR_RANGES:
+            raise InputError(f"INT8 of a timm model needs {FEWEST_FOR_RANGES} or more photos, not {len(self.clean)}")
+        return np.concatenate([self.clean[::2], self.degraded[::2]])
 
 
 def load_samples(source: PathLike | None, size: tuple[int, int], *, few: bool = False) -> Samples:

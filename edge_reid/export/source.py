@@ -1,5 +1,6 @@
 """What an export starts from: a float graph, and a way to get the answers that it must reproduce."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,9 @@ from edge_reid import builtin
 from edge_reid.core import extras
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.errors import ExportError, ModelError
+from edge_reid.core.files import PathLike
 from edge_reid.core.model_info import METADATA_KEY, ModelInfo
+from edge_reid.core.timm_names import Size
 from edge_reid.export.detector_int8 import without_rounded_activations
 from edge_reid.export.foreign import with_our_ends
 from edge_reid.export.graph import Editor, run_graph, simplify
@@ -22,6 +25,11 @@ from edge_reid.inference.backends import load_backend
 from edge_reid.inference.layouts import describe_detector
 
 HALF_SUFFIX = ".fp16"
+# An ONNX file holds at most 2 GiB, and the FP32 graph is made first at every precision.
+_MOST_PARAMETERS = 500_000_000
+
+# It warns of each constant that it leaves unfolded, which changes no result.
+logging.getLogger("onnxscript.optimizer").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,20 @@ def load_source(path: Path, threads: int | None = None) -> Source:
         raise ExportError(f"{path} is {info.precision.upper()}: export from its checkpoint, or from an FP32 .onnx file")
     model = with_maps(model, info.input_size)
     return Source(simplify(model), info, partial(run_graph, model))
+
+
+def load_timm_source(name: PathLike, size: Size | None, threads: int | None) -> Source:
+    extras.require("train", "Exporting a timm model")
+    from edge_reid.export.trace import trace_timm
+    from edge_reid.models.inference import choose_device
+    from edge_reid.models.timm_loading import load_timm
+
+    choose_device("cpu", threads)
+    model, info = load_timm(name, size)
+    parameters = sum(each.numel() for each in model.parameters())
+    if parameters > _MOST_PARAMETERS:
+        raise ExportError(f"{name} has {parameters:,} parameters, and a model file holds {_MOST_PARAMETERS:,} at most")
+    return Source(trace_timm(model), info, model.run)
 
 
 def _users_detector(model: ModelProto, path: Path, threads: int | None) -> Source:

@@ -63,7 +63,7 @@ class Verification:
         if self.source_map is not None and self.exported_map is not None:
             if self.source_map - self.exported_map > allowed.map_loss:
                 faults.append(f"mAP fell from {self.source_map:.1f} to {self.exported_map:.1f}")
-        refuse_if_any(faults, self.backend, precision)
+        refuse_if_any(faults, self.backend, precision, had_photos=not self.generated)
 
     def figures(self) -> dict[str, str]:
         """For people to read."""
@@ -77,9 +77,10 @@ class Verification:
         }
 
 
-def refuse_if_any(faults: list[str], backend: str, precision: str) -> None:
+def refuse_if_any(faults: list[str], backend: str, precision: str, *, had_photos: bool = False) -> None:
     if faults:
-        advice = ". Recalibrate with --samples, or use fp16" if precision == "int8" else ""
+        for_int8 = ". Use fp16, or more varied --samples" if had_photos else ". Recalibrate with --samples, or use fp16"
+        advice = for_int8 if precision == "int8" else ""
         raise ExportError(
             f"on {backend}, the {precision.upper()} export does not agree with its source, "
             f"so no file was written: {'; '.join(faults)}{advice}"

@@ -9,6 +9,7 @@ import hashlib
 import json
 import logging
 import pickle
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -52,14 +53,17 @@ def load_timm(model: PathLike, size: Size | None = None) -> tuple[TimmModel, Mod
     return network, ModelInfo(space, config.size, network.embedding_dim, network=asdict(config), provenance=provenance)
 
 
-def _create(name: str, **options: Any) -> Any:
+def _create(name: str, img_size: tuple[int, int] | None = None) -> Any:
     """With its classifier, if it has one: told to drop that, timm would leave any missing weight random."""
     if name.startswith(REGISTRY):
         _check_registered(name.removeprefix(REGISTRY))
     try:
         with _quiet("timm", "huggingface_hub"), torch.random.fork_rng(devices=[]):
-            return timm.create_model(name.removeprefix(REGISTRY), pretrained=True, **options)
+            return timm.create_model(name.removeprefix(REGISTRY), pretrained=True, img_size=img_size)
     except Exception as error:  # timm passes on whatever its download client and its readers raise
+        if img_size:
+            height, width = img_size
+            raise ModelError(f"{name} cannot be fitted to {height}x{width}: use its published size") from None
         raise ModelError(f"{name} cannot be loaded: {_reason(error)}") from None
 
 
@@ -98,12 +102,14 @@ def _gist(error: Exception) -> str:
 
 @contextmanager
 def _quiet(*libraries: str) -> Iterator[None]:
-    """The download client warns of each retry, and all that matters of it is in the error that follows."""
+    """They warn of each retry and of their own internals. What matters to a user is in the error, if there is one."""
     levels = {logger: logger.level for logger in map(logging.getLogger, libraries)}
     for logger in levels:
         logger.setLevel(logging.ERROR)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
     finally:
         for logger, level in levels.items():
             logger.setLevel(level)
