@@ -11,7 +11,7 @@ from benchmarks.results import DATA, RUNS, Figures, kept
 from benchmarks.workloads import pasted_frames
 from edge_reid import Embedder, builtin
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, SIDES, corrupt
-from edge_reid.evaluation.protocol import Embedded, embed_photos
+from edge_reid.evaluation.embedding import Embedded, embed_photos
 from edge_reid.export import export
 from edge_reid.formats import read_photos
 from edge_reid.media import Picture, load_crop

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.accuracy_runs import DATA, RECIPES, RUNS, Figures, kept
 from benchmarks.tables import write_table
 from edge_reid import Embedder
-from edge_reid.evaluation.protocol import embed_photos
+from edge_reid.evaluation.embedding import embed_photos
 from edge_reid.formats import read_photos
 from edge_reid.metrics.ranking import distance_ratio, score
 from edge_reid.train import train

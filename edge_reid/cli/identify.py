@@ -29,6 +29,9 @@ def command(
     backend: options.Backend = "auto",
     device: options.Device = None,
     threads: options.Threads = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster: HOST:PORT, auto or local.")
+    ] = None,
 ) -> None:
     """Name the animals in some photos and clips."""
     arguments = dict(locals())

@@ -33,5 +33,9 @@ class RefusedError(GalleryError):
     """One change does not fit what the gallery holds. The gallery itself is sound."""
 
 
+class ClusterError(EdgeReidError):
+    """A Ray cluster cannot be reached, or one of its machines cannot do its part."""
+
+
 class MissingExtraError(EdgeReidError, ImportError):
     """An optional part of the package is not installed."""

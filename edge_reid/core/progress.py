@@ -1,12 +1,21 @@
 """Progress bars on standard error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def track(items: Iterable[T], label: str, total: int, *, show: bool = True, done: int = 0) -> Iterator[T]:
+def track(
+    items: Iterable[T],
+    label: str,
+    total: int,
+    *,
+    show: bool = True,
+    done: int = 0,
+    size: Callable[[T], int] | None = None,
+) -> Iterator[T]:
+    """`size` says how much of `total` an item is, where that is not 1."""
     if not show:
         yield from items
         return
@@ -22,4 +31,4 @@ def track(items: Iterable[T], label: str, total: int, *, show: bool = True, done
         task = bar.add_task(label, total=total, completed=done)
         for item in items:
             yield item
-            bar.advance(task)
+            bar.advance(task, size(item) if size else 1)

@@ -14,10 +14,12 @@ from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.core.progress import track
 from edge_reid.core.result import Result
 from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, SIDES, corrupt_at_random
+from edge_reid.evaluation.spreading import spread
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Picture, resize
 from edge_reid.pipeline.animal import Animal
+from edge_reid.pipeline.crew import Crew
 from edge_reid.pipeline.identifier import Identifier
 
 _CALIBRATION_BINS = 10
@@ -51,56 +53,63 @@ class OpenSet:
 class Halves:
     """Enrols a seeded half of the individuals in a real gallery, and asks it about every query as `identify` would."""
 
-    embedder: Embedder
     known: Sequence[Detection]
     asked: Sequence[Detection]
     seed: int
     false_match_rate: float
+    operators: str | None
+    side: str
 
-    def score(self, trials: int, operators: str | None, side: str, *, progress: bool = False) -> dict[str, OpenSet]:
-        """For `clean` photos and, with `operators`, for `corrupted` ones on this side."""
-        everyone = sorted({str(photo.identity) for photo in self.known})
-        if len(everyone) < 4:
+    def score(self, embedder: Embedder, trials: int, crew: Crew, *, progress: bool = False) -> dict[str, OpenSet]:
+        """For `clean` photos and, with `operators`, for `corrupted` ones on its side. The crew shares the trials."""
+        if len({photo.identity for photo in self.known}) < 4:
             raise InputError("an open-set evaluation needs at least four individuals in the gallery")
-        rows: dict[str, list[OpenSetScores]] = {"clean": [], "corrupted": []}
-        for trial in track(range(trials), "Answering", trials, show=progress):
-            enrolled = np.random.default_rng((self.seed, trial)).permutation(everyone)[: len(everyone) // 2].tolist()
-            with ExitStack() as galleries:
-                reid = self._enrol(galleries, enrolled, trial, None)
-                rows["clean"].append(self._ask(reid, enrolled, trial, None))
-                if operators and side != "query":
-                    reid = self._enrol(galleries, enrolled, trial, operators)
-                if operators:
-                    rows["corrupted"].append(self._ask(reid, enrolled, trial, None if side == "gallery" else operators))
-        return {condition: summarise(found) for condition, found in rows.items() if found}
+        scoring = spread(crew, embedder, self.score_trial, range(trials))
+        scored = list(track(scoring, "Answering", trials, show=progress))
+        return {condition: summarise([trial[condition] for trial in scored]) for condition in scored[0]}
 
-    def _enrol(self, galleries: ExitStack, names: list[str], trial: int, operators: str | None) -> Identifier:
+    def score_trial(self, embedder: Embedder, trial: int) -> dict[str, OpenSetScores]:
+        everyone = sorted({str(photo.identity) for photo in self.known})
+        enrolled = np.random.default_rng((self.seed, trial)).permutation(everyone)[: len(everyone) // 2].tolist()
+        with ExitStack() as galleries:
+            reid = self._enrol(galleries, embedder, enrolled, trial, None)
+            scores = {"clean": self._ask(reid, enrolled, trial, None)}
+            if self.operators and self.side != "query":
+                reid = self._enrol(galleries, embedder, enrolled, trial, self.operators)
+            if self.operators:
+                on_queries = None if self.side == "gallery" else self.operators
+                scores["corrupted"] = self._ask(reid, enrolled, trial, on_queries)
+        return scores
+
+    def _enrol(
+        self, galleries: ExitStack, embedder: Embedder, names: list[str], trial: int, operators: str | None
+    ) -> Identifier:
         path = Path(galleries.enter_context(TemporaryDirectory()), "half.db")
-        reid = Identifier(path, self.embedder, false_match_rate=self.false_match_rate)
+        reid = Identifier(path, embedder, false_match_rate=self.false_match_rate)
         galleries.callback(reid.gallery.close)
 
         def prepare(place: int) -> tuple[Animal, Appearance] | None:
-            animal = self._cut("gallery", place, trial, operators)
+            animal = self._cut(embedder, "gallery", place, trial, operators)
             return (animal, reid.recogniser.describe(animal.crop)) if animal else None
 
         places = [place for place, photo in enumerate(self.known) if photo.identity in names]
-        for batch in batched(filter(None, ordered_map(prepare, places, self.embedder.threads)), _PHOTOS_A_COMMIT):
+        for batch in batched(filter(None, ordered_map(prepare, places, embedder.threads)), _PHOTOS_A_COMMIT):
             reid.add_animals(batch)
         reid.recogniser.matcher()  # measured once here, and not by each thread
         return reid
 
     def _ask(self, reid: Identifier, enrolled: list[str], trial: int, operators: str | None) -> OpenSetScores:
         def answer(place: int) -> tuple[Result, str] | None:
-            animal = self._cut("query", place, trial, operators)
+            animal = self._cut(reid.embedder, "query", place, trial, operators)
             if animal is None:
                 return None
             result = reid.recogniser.recognise(animal.query([reid.recogniser.describe(animal.crop)]))
             return result, str(animal.detection.identity)
 
-        answered = list(filter(None, ordered_map(answer, range(len(self.asked)), self.embedder.threads)))
+        answered = list(filter(None, ordered_map(answer, range(len(self.asked)), reid.embedder.threads)))
         return score_answers([result for result, _ in answered], [truth for _, truth in answered], enrolled)
 
-    def _cut(self, role: str, place: int, trial: int, operators: str | None) -> Animal | None:
+    def _cut(self, embedder: Embedder, role: str, place: int, trial: int, operators: str | None) -> Animal | None:
         """None for a photo that cannot be read, which the ranking has already reported."""
         photo = (self.known if role == "gallery" else self.asked)[place]
         # With no species, a query meets every enrolled animal, as it does in the ranking.
@@ -111,15 +120,15 @@ class Halves:
                 rng = np.random.default_rng((self.seed, SIDES.index(role), trial, place))
                 clean = resize(picture.crop(photo.region, PROTOCOL_SIZE), PROTOCOL_SIZE)
                 picture = Picture(corrupt_at_random(clean, rng, operators))
-            return Animal.cut(picture, detection, self.embedder.info.input_size, to_store=role == "gallery")
+            return Animal.cut(picture, detection, embedder.info.input_size, to_store=role == "gallery")
         return None
 
 
 def summarise(trials: Sequence[OpenSetScores]) -> OpenSet:
     columns = [[value for value in column if value is not None] for column in zip(*map(astuple, trials), strict=True)]
     mean = OpenSetScores(*(float(np.mean(column)) if column else None for column in columns))
-    spread = OpenSetScores(*(float(np.std(column)) if column else None for column in columns))
-    return OpenSet(mean, spread)
+    deviation = OpenSetScores(*(float(np.std(column)) if column else None for column in columns))
+    return OpenSet(mean, deviation)
 
 
 def _percent(values: Sequence[float]) -> float | None:

@@ -1,28 +1,25 @@
 """Retrieval on clean and corrupted photos."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.core.arrays import Floats
 from edge_reid.core.detection import Detection
-from edge_reid.core.errors import ImageError, InputError
+from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike
-from edge_reid.core.parallel import batched, ordered_map
-from edge_reid.core.progress import track
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE, checked_rate
-from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SIDES, corrupt_at_random
+from edge_reid.evaluation.corruptions import OPERATOR_SETS, SIDES
+from edge_reid.evaluation.embedding import Embedded, embed_photos
 from edge_reid.evaluation.open_set import Halves, OpenSet
 from edge_reid.formats import read_photos
 from edge_reid.formats.species import keep_apart
 from edge_reid.inference.embedder import Embedder
-from edge_reid.media import Picture, resize
 from edge_reid.metrics.ranking import Scores, distance_ratio, score
+from edge_reid.pipeline.crew import Crew
 
 MAX_TRIALS = 1000
-_PHOTOS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -48,57 +45,6 @@ class Evaluation:
     """For `clean` photos and, if there are any, `corrupted` ones."""
     distance_ratio: float | None
     """Of clean photos: the mean distance between individuals, over that within one. Higher is better."""
-
-
-@dataclass(frozen=True)
-class Embedded:
-    """The photos that could be read. `trials` holds their embeddings under each draw of corruptions."""
-
-    names: list[str]
-    clean: Floats
-    trials: list[Floats]
-    errors: list[str]
-
-    def views(self, trials: int) -> list[Floats]:
-        """One for each trial. Where the photos were not corrupted, each is the clean one."""
-        return self.trials or [self.clean] * trials
-
-
-def embed_photos(
-    embedder: Embedder,
-    photos: Sequence[Detection],
-    operators: str | None = None,
-    trials: int = 0,
-    seed: tuple[int, ...] = (0,),
-    *,
-    progress: bool = False,
-) -> Embedded:
-    """Each photo's corruption depends only on the seed, the trial and its place in the list."""
-    size = embedder.info.input_size
-    trials = trials if operators else 0
-
-    def views(index: int) -> list[Pixels] | ImageError:
-        photo = photos[index]
-        try:
-            picture = Picture(photo.path, quick=True)
-            clean = resize(picture.crop(photo.region, size), size)
-            base = resize(picture.crop(photo.region, PROTOCOL_SIZE), PROTOCOL_SIZE) if trials else clean
-        except ImageError as error:
-            return error
-        rngs = (np.random.default_rng((*seed, trial, index)) for trial in range(trials))
-        return [clean, *(resize(corrupt_at_random(base, rng, str(operators)), size) for rng in rngs)]
-
-    names, errors, blocks = [], [], []
-    loaded = track(ordered_map(views, range(len(photos)), embedder.threads), "Embedding", len(photos), show=progress)
-    for batch in batched(zip(photos, loaded, strict=True), _PHOTOS_AT_ONCE):
-        errors += [f"{photo.path}: {found}" for photo, found in batch if isinstance(found, ImageError)]
-        names += [str(photo.identity) for photo, found in batch if isinstance(found, list)]
-        crops = [crop for _, found in batch if isinstance(found, list) for crop in found]
-        blocks.append(embedder.embed_crops(crops))
-    if not names:
-        raise InputError(f"no photo could be read, such as {errors[0]}")
-    clean, *corrupted = np.concatenate(blocks).reshape(len(names), 1 + trials, -1).swapaxes(0, 1)
-    return Embedded(names, clean, corrupted, errors)
 
 
 def evaluate(
@@ -153,27 +99,35 @@ def evaluate(
         raise InputError("the open-set figures need queries that are not in the gallery: give --query")
     if (open_set or not same_photos) and set(known_keys) & set(asked_keys):
         raise InputError("some queries are also gallery photos, and would find themselves: keep the two apart")
-    embedder = Embedder(model, backend, threads, device)
+    named = [photo for photo in asked if photo.identity]
+    pictures = (len(known) + len(named)) * (trials if corrupt or open_set else 1)
+    with Crew(threads, pictures, [model], device) as crew:
+        embedder = Embedder(model, backend, crew.threads, device)
 
-    def embed(photos: list[Detection], role: str) -> Embedded:
-        operators = corrupt if side in (role, "both") else None
-        return embed_photos(embedder, photos, operators, trials, (seed, SIDES.index(role)), progress=progress)
+        def embed(photos: list[Detection], role: str) -> Embedded:
+            operators, draws = corrupt if side in (role, "both") else None, (seed, SIDES.index(role))
+            return embed_photos(embedder, photos, operators, trials, draws, progress=progress, crew=crew)
 
-    queries = embed([photo for photo in asked if photo.identity], "query")
-    embedded_already = same_photos and (side == "query" or not corrupt)
-    references = replace(queries, trials=[]) if embedded_already else embed(known, "gallery")
+        queries = embed(named, "query")
+        embedded_already = same_photos and (side == "query" or not corrupt)
+        references = replace(queries, trials=[]) if embedded_already else embed(known, "gallery")
+        answers = None
+        if open_set:
+            halves = Halves(known, named, seed, false_match_rate, corrupt, side)
+            if 1 < crew.processes <= trials:
+                answers = halves.score(embedder, trials, crew, progress=progress)
+            else:  # one trial at a time, on threads
+                shared = embedder if crew.processes == 1 else Embedder(model, embedder.backend.name, threads, device)
+                answers = halves.score(shared, trials, Crew(threads=1), progress=progress)
 
     def scored(known_vectors: Floats, asked_vectors: Floats) -> Scores:
         return score(asked_vectors, queries.names, known_vectors, references.names, same_photos=same_photos)
 
-    corrupted = answers = None
+    corrupted = None
     if corrupt:
         rows = [astuple(scored(*pair)) for pair in zip(references.views(trials), queries.views(trials), strict=True)]
         mean, spread = (Scores(*summary(rows, axis=0).tolist()) for summary in (np.mean, np.std))
         corrupted = Corrupted(corrupt, side, trials, mean, spread)
-    if open_set:
-        halves = Halves(embedder, known, [photo for photo in asked if photo.identity], seed, false_match_rate)
-        answers = halves.score(trials, corrupt, side, progress=progress)
     counts = Counter(references.names)
     matchable = sum(counts[name] > same_photos for name in queries.names)
     return Evaluation(

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime
 from itertools import chain
 
 import numpy as np
@@ -11,7 +10,7 @@ from edge_reid.core.errors import InputError
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.gallery.rulings import with_verdict
 from edge_reid.media import is_blank
-from edge_reid.pipeline.bursts import link, same_animal, split_bursts
+from edge_reid.pipeline.bursts import Moment, link, same_animal, split_bursts
 from edge_reid.pipeline.finding import Finding
 from edge_reid.pipeline.visits import BEST_CROPS, answer_together, forbid_twins, leaning, visit_id, worth
 
@@ -55,7 +54,7 @@ def findings_of(burst: Burst) -> list[Finding]:
     return list(chain.from_iterable(burst))
 
 
-def _moment(findings: list[Finding]) -> tuple[str | None, datetime | None]:
+def _moment(findings: list[Finding]) -> Moment:
     return findings[0].row.camera, findings[0].taken_at
 
 

@@ -13,25 +13,30 @@ from edge_reid.matching.calibration import Calibration
 from edge_reid.matching.scores import EMBEDDING
 
 T = TypeVar("T")
+Moment = tuple[str | None, datetime | None]
+"""A frame's camera, and the time on that camera's clock."""
 
 DEFAULT_GAP_S = 5.0
 MAX_FRAMES = 30
 _SAME_ANIMAL_DISTANCE, _FEW_INDIVIDUALS, _SAME_WITHOUT_EVIDENCE = 0.7, 5, 0.9
 
 
-def split_bursts(
-    frames: Iterable[T], moment: Callable[[T], tuple[str | None, datetime | None]], gap_s: float
-) -> Iterator[list[T]]:
-    """Group neighbours that share a camera and are close in time. A frame with no time stands alone."""
+def follows(last: Moment, this: Moment, gap_s: float) -> bool:
+    """Whether two frames share a camera and are close in time."""
+    (last_camera, last_time), (camera, time) = last, this
+    if time is None or last_time is None or camera != last_camera:
+        return False
+    return abs((time - last_time).total_seconds()) <= gap_s
+
+
+def split_bursts(frames: Iterable[T], moment: Callable[[T], Moment], gap_s: float) -> Iterator[list[T]]:
+    """Group the frames that follow each other. A frame with no time stands alone."""
     burst: list[T] = []
     for frame in frames:
-        camera, time = moment(frame)
-        if burst:
-            last_camera, last_time = moment(burst[-1])
-            close = time and last_time and abs((time - last_time).total_seconds()) <= gap_s
-            if not close or camera != last_camera or len(burst) == MAX_FRAMES:
-                yield burst
-                burst = []
+        _, time = this = moment(frame)
+        if burst and (len(burst) == MAX_FRAMES or not follows(moment(burst[-1]), this, gap_s)):
+            yield burst
+            burst = []
         burst.append(frame)
         if time is None or not gap_s:
             yield burst

@@ -4,35 +4,33 @@ import logging
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TextIO
 
 from edge_reid.core.errors import InputError
 from edge_reid.core.files import PathLike
-from edge_reid.core.parallel import batched
 from edge_reid.core.progress import track
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats import read_photos
 from edge_reid.formats.frame import Frame
-from edge_reid.media.video import is_live
-from edge_reid.pipeline.answers import Burst, decide_bursts, findings_of
+from edge_reid.inference.backends import backend_for_job
+from edge_reid.media.video import VIDEO_SUFFIXES, is_live
+from edge_reid.pipeline.batches import cut_batches
 from edge_reid.pipeline.boxes import frames_and_finder
 from edge_reid.pipeline.bursts import DEFAULT_GAP_S
-from edge_reid.pipeline.examine import Examiner
-from edge_reid.pipeline.finder import AUTO, Finder
-from edge_reid.pipeline.finding import log_findings
-from edge_reid.pipeline.identifier import Identifier
+from edge_reid.pipeline.crew import Crew
+from edge_reid.pipeline.finder import AUTO, NONE
+from edge_reid.pipeline.finding import write_log
+from edge_reid.pipeline.job import Answered, Answerer, Job
 from edge_reid.pipeline.journal import Journal, fingerprint
 from edge_reid.pipeline.lines import STANDARD_INPUT, answer_lines
 from edge_reid.pipeline.output import Output
 
 logger = logging.getLogger(__name__)
-
-_BURSTS_A_COMMIT = 16
 
 
 @dataclass
@@ -78,6 +76,7 @@ def identify(
     backend: str = "auto",
     device: str | None = None,
     threads: int | None = None,
+    ray: str | None = None,
     progress: bool = False,
 ) -> Identified:
     """Name the animals in some photos. With a path for `out`, the same call resumes a run that was killed.
@@ -100,6 +99,8 @@ def identify(
         backend: auto, onnxruntime, openvino, tensorrt or torch.
         device: cpu, cuda, gpu or npu. None is the best that the back end has.
         threads: CPU threads. None is every core.
+        ray: A Ray cluster's HOST:PORT, auto for the one that this machine is part of, or local to start one here
+            with `threads` workers. Its machines need the photos at the same path. It takes the `cluster` extra.
         progress: Whether to show a bar on standard error.
 
     Example:
@@ -108,55 +109,93 @@ def identify(
     """
     if not burst_gap >= 0:
         raise InputError(f"the burst gap must be 0 seconds or more, not {burst_gap}")
-    open_gallery = partial(
-        Identifier, gallery, model, backend, threads, device, create=False, false_match_rate=false_match_rate
-    )
+    job = Job(gallery, model, detector, threshold, backend, device, false_match_rate, burst_gap, log)
+    file, stream = (Path(out), None) if isinstance(out, str | os.PathLike) else (None, out)
     if str(photos) == STANDARD_INPUT:
-        if detections is not None or format not in (None, "jsonl") or isinstance(out, str | os.PathLike):
-            raise InputError("paths on standard input get JSON Lines on standard output, and take no --detections")
-        finder, report = Finder(detector, threshold, backend, device, threads), Identified()
-        with open_gallery() as reid:
-            for answered in answer_lines(reid.recogniser, finder, sys.stdin.buffer, out or sys.stdout, log=log):
-                list(report.counted(answered, log_errors=False))
-        return report
+        if detections is not None or ray is not None or format not in (None, "jsonl") or file:
+            raise InputError(
+                "paths on standard input get JSON Lines on standard output, and take no --detections or --ray"
+            )
+        return _answer_standard_input(job, threads, stream or sys.stdout)
     if isinstance(photos, int | str | os.PathLike) and is_live(photos):
         raise InputError("a camera or a stream has no end, so give it to `watch`")
-    output = Output.choose(format, Path(out) if isinstance(out, str | os.PathLike) else None)
+    if ray is not None:
+        from edge_reid.pipeline.ray_session import check_address  # here, so that a device wakes without it
+
+        check_address(ray)
+    output = Output.choose(format, file)
     found = read_photos(photos, clips=detections is None)
     if output.file and output.file.resolve() == Path(photos).resolve():
         raise InputError(f"the results would replace {photos}: choose another --out")
-    frames, finder = frames_and_finder(found, detections, detector, threshold, backend, device, threads)
-    frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
     report = Identified(not_read=found.not_read, unreadable=found.unreadable)
-    with open_gallery() as reid:
+    has_clips = any(photo.path.suffix.lower() in VIDEO_SUFFIXES for photo in found.photos)
+    backend = backend_for_job(backend, model, device, pictures=None if has_clips else len(found.photos))
+    with ExitStack() as stack:
+        # The crew comes first, so that its processes start while this one loads the models.
+        crew = stack.enter_context(Crew(threads, 0 if ray else len(found.photos), (model, detector), device))
+        frames, finder = frames_and_finder(found, detections, detector, threshold, backend, device, crew.threads)
+        frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
+        del found  # a season's list is large
+        job = replace(job, backend=backend, species_words=_species_words(frames))
+        if detections is not None:
+            job = replace(job, detector=NONE, threshold=None)
+        here = job.open(crew.threads, finder)
+        stack.enter_context(here.reid)
         if log:
-            reid.recogniser.store_calibration()
-
-        def bursts(done: int) -> Iterator[Burst]:
-            examined = Examiner(reid.recogniser, finder, to_store=log, burst_gap_s=burst_gap).examine(frames[done:])
-            shown = track(examined, "Identifying", len(frames), show=progress, done=done)
-            decided = decide_bursts(reid.recogniser, shown, burst_gap, species_words=_species_words(frames))
-            for batch in batched(decided, _BURSTS_A_COMMIT if log else 1):
-                if log:
-                    log_findings(reid.recogniser, [finding for burst in batch for finding in findings_of(burst)])
-                yield from batch
-
-        if output.file:
-            settings = burst_gap, log, finder.settings()
-            journal = Journal(Path(f"{output.file}.partial"), fingerprint(frames, reid.state(), settings))
-            for burst in bursts(journal.frames_done):
-                journal.add(len(burst), [finding.row for finding in findings_of(burst)])
-            output.write_file(report.counted(journal.rows(), log_errors=True))
-            journal.path.unlink()
-            return report
-        rows = report.counted((finding.row for burst in bursts(0) for finding in findings_of(burst)), log_errors=False)
-        if out is None:
-            report.sightings.extend(rows)
-        elif not isinstance(out, str | os.PathLike):
-            output.write(rows, out)
+            here.reid.recogniser.store_calibration()
+        journal = Journal(output.file, fingerprint(frames, here.state())) if output.file else None
+        done = journal.frames_done if journal else 0
+        answered = stack.enter_context(closing(_answer(here, cut_batches(frames, burst_gap, done), crew, ray)))
+        shown = track(answered, "Identifying", len(frames), show=progress, done=done, size=lambda batch: batch.frames)
+        _write(_logged(here, shown), output, journal, report, stream)
     return report
 
 
-def _species_words(frames: list[Frame]) -> set[str]:
+def _answer_standard_input(job: Job, threads: int | None, out: TextIO) -> Identified:
+    here, report = job.open(threads), Identified()
+    with here.reid:
+        for rows in answer_lines(here.reid.recogniser, here.finder, sys.stdin.buffer, out, log=job.log):
+            list(report.counted(rows, log_errors=False))
+    return report
+
+
+def _answer(
+    here: Answerer, batches: Iterable[list[Frame]], crew: Crew, ray: str | None
+) -> Generator[Answered, None, None]:
+    if ray is not None:
+        from edge_reid.pipeline.cluster import answer_on_ray  # here, as above
+
+        return answer_on_ray(here, batches, ray, crew.threads)
+    if crew.processes == 1:
+        here.reid.recogniser.matcher()  # loaded once here, and not by each thread
+    return crew.map(here.answer, here.job.answer_in_helper, batches)
+
+
+def _logged(here: Answerer, batches: Iterable[Answered]) -> Iterator[Answered]:
+    """A batch is in the log before it counts as done. Logging it again after a kill changes nothing."""
+    for batch in batches:
+        if here.job.log:
+            write_log(here.reid.recogniser, batch.to_log, batch.basis)
+        yield batch
+
+
+def _write(
+    batches: Iterable[Answered], output: Output, journal: Journal | None, report: Identified, stream: TextIO | None
+) -> None:
+    """The rows go to a file by way of its journal, or to a stream, or else into the report."""
+    if journal:
+        for batch in batches:
+            journal.add(batch.frames, batch.rows)
+        output.write_file(report.counted(journal.rows(), log_errors=True))
+        journal.path.unlink()
+        return
+    rows = report.counted((row for batch in batches for row in batch.rows), log_errors=False)
+    if stream is None:
+        report.sightings.extend(rows)
+    else:
+        output.write(rows, stream)
+
+
+def _species_words(frames: list[Frame]) -> frozenset[str]:
     animals = (animal for frame in frames for animal in frame.animals)
-    return {word for animal in animals for word in (animal.species, animal.classified_as) if word}
+    return frozenset(word for animal in animals for word in (animal.species, animal.classified_as) if word)

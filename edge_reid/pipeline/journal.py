@@ -24,10 +24,10 @@ def fingerprint(frames: Sequence[Frame], *settings: object) -> str:
 
 
 class Journal:
-    """A line with the run's fingerprint, and then a line for each finished burst."""
+    """A line with the run's fingerprint, and then a line for each finished batch."""
 
-    def __init__(self, path: Path, run: str) -> None:
-        self.path = path
+    def __init__(self, results: Path, run: str) -> None:
+        self.path = path = Path(f"{results}.partial")
         self.frames_done = 0
         header, whole = f"{run}\n".encode(), 0
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_reid.core.detection import Detection
-from edge_reid.evaluation.protocol import embed_photos
+from edge_reid.evaluation.embedding import embed_photos
 from edge_reid.inference.embedder import Embedder
 from edge_reid.metrics.ranking import score
 
