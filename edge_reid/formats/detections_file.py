@@ -1,175 +1,93 @@
-"""The entries of MegaDetector's JSON, and of its look-alikes from AddaxAI, PytorchWildlife and SpeciesNet."""
+"""A detections file, of which only the entries that are needed are ever held."""
 
-import math
-import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge_reid.core.box import Box, PixelBox, Region, StoredBox, checked
-from edge_reid.core.detection import Detection
 from edge_reid.core.errors import InputError
-from edge_reid.formats.json_file import read_json
-from edge_reid.formats.labels import content_from
-from edge_reid.formats.times import TimeReader
+from edge_reid.formats import detection_layouts
+from edge_reid.formats.detection_layouts import Entry, Json
+from edge_reid.formats.json_stream import read_members
 
-DEFAULT_THRESHOLD = 0.2
-# A classifier's species counts only where it finds it more likely than not.
-_LEAST_SPECIES_SCORE = 0.5
-_PYTORCH_WILDLIFE_CATEGORIES = {"0": "animal", "1": "person", "2": "vehicle"}
-
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """What the file says of one photo."""
-
-    file: str
-    found: list[Detection] = field(default_factory=list)
-    failure: str | None = None
-    size: tuple[int, int] | None = None
-    time: datetime | None = None
+# By the name of a layout's list of photos: the key of an entry's path, and its reader. The first one present counts.
+_LAYOUTS = {
+    "predictions": ("filepath", detection_layouts.speciesnet),
+    "images": ("file", detection_layouts.megadetector),
+    "annotations": ("img_id", detection_layouts.pytorch_wildlife),
+}
 
 
-def read_entries(file: Path, threshold: float | None) -> list[Entry]:
-    if not file.is_file():
-        raise InputError(f"the detections file {file} does not exist")
-    document = read_json(file)
-    try:
-        least = _typical_threshold(document.get("info") or {}) if threshold is None else threshold
-        if "predictions" in document:
-            return list(_speciesnet(document, least))
-        if "annotations" in document and "images" not in document:
-            return list(_pytorch_wildlife(document, least))
-        return list(_megadetector(document, least))
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(f"{file} is not in MegaDetector's format ({type(error).__name__}: {error})") from None
+class DetectionsFile:
+    """It is read twice, because MegaDetector says what its categories mean only after the last photo.
+
+    Args:
+        file: The JSON file.
+        threshold: The least confidence of a box. None is the detector's typical one.
+        is_wanted: Says by an entry's path whether it could be one of the caller's photos.
+    """
+
+    def __init__(self, file: Path, threshold: float | None, is_wanted: Callable[[str], bool]) -> None:
+        if not file.is_file():
+            raise InputError(f"the detections file {file} does not exist")
+        self._file, self._is_wanted = file, is_wanted
+        self._stamp = _stamp(file)
+        self.example: str | None = None
+        """The path of its first entry."""
+        header: Json = {}
+        lists: dict[str, list[str | None] | None] = {}
+        for key, value in read_members(file, _LAYOUTS):
+            if key in _LAYOUTS:
+                lists[key] = self._wanted_paths(value, _LAYOUTS[key][0])
+            else:
+                header[key] = value
+        self._list = next((key for key in _LAYOUTS if key in lists), "images")
+        path_key, make_reader = _LAYOUTS[self._list]
+        if (paths := lists.get(self._list)) is None:
+            raise self._foreign(f"it needs a list '{self._list}', in which each entry has '{path_key}'")
+        self.paths = paths
+        """For each entry in turn, its path, or None if it is not wanted."""
+        with self._explained():
+            least = detection_layouts.typical_threshold(header.get("info") or {}) if threshold is None else threshold
+            self._read_entry = make_reader(header, least)
+
+    def entries(self, places: Container[int]) -> Iterator[tuple[int, Entry]]:
+        """The entries at these places of `paths`, each with its place."""
+        for key, images in read_members(self._file, _LAYOUTS):
+            for place, image in enumerate(images) if key == self._list else ():
+                if place in places:
+                    with self._explained():
+                        entry = self._read_entry(image)
+                    yield place, entry
+        if _stamp(self._file) != self._stamp:
+            raise InputError(f"{self._file} changed while it was being read")
+
+    def _wanted_paths(self, images: Any, path_key: str) -> list[str | None] | None:
+        """None if this is not a list of entries."""
+        if not isinstance(images, Iterator):
+            return None
+        paths = []
+        for image in images:
+            if not isinstance(image, dict) or path_key not in image:
+                return None
+            path = str(image[path_key])
+            self.example = self.example or path
+            paths.append(path if self._is_wanted(path) else None)
+        return paths
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self._file}: {error}") from None
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise self._foreign(f"{type(error).__name__}: {error}") from None
+
+    def _foreign(self, cause: str) -> InputError:
+        return InputError(f"{self._file} is not in MegaDetector's format ({cause})")
 
 
-def _megadetector(document: Json, least: float) -> Iterator[Entry]:
-    categories = _detection_categories(document["detection_categories"])
-    species = _names(document.get("classification_categories") or {})
-    # PytorchWildlife's look-alike counts from 0, and measures its boxes before the EXIF orientation is applied.
-    on_stored_pixels = categories.get("0") == "animal"
-
-    def detection(box: Json) -> Detection:
-        region: Region = checked(*map(float, box["bbox"]))
-        if on_stored_pixels and isinstance(region, Box):
-            region = StoredBox(region.x, region.y, region.w, region.h)
-        best, score = max(box.get("classifications") or [(None, 0)], key=lambda pair: float(pair[1]))
-        return _detection(region, categories[str(box["category"])], box["conf"], species.get(str(best)), score)
-
-    for image in document["images"]:
-        if failed := _failed(image["file"], image):
-            yield failed
-            continue
-        confident = [box for box in image["detections"] if _score(box["conf"]) >= least]
-        known = [box for box in confident if str(box["category"]) in categories]
-        if confident and not known:
-            yield Entry(image["file"], failure=f"the detections file has no category {confident[0]['category']}")
-            continue
-        size = (int(image["height"]), int(image["width"])) if image.get("width") and image.get("height") else None
-        yield Entry(image["file"], [detection(box) for box in known], size=size, time=_exif_time(image))
-
-
-def _speciesnet(document: Json, least: float) -> Iterator[Entry]:
-    for image in document["predictions"]:
-        if failed := _failed(image["filepath"], image):
-            yield failed
-            continue
-        # Its label is id;class;order;family;genus;species;common name, and is about the most confident box.
-        genus, species = [*str(image.get("prediction")).split(";")[4:6], "", ""][:2]
-        name = f"{genus.capitalize()} {species}" if genus and species else None
-        best = max(image["detections"], key=lambda box: _score(box["conf"]), default=None)
-        found = [
-            _detection(
-                checked(*map(float, box["bbox"])),
-                box["label"],
-                box["conf"],
-                name if box is best else None,
-                image.get("prediction_score") or 0,
-            )
-            for box in image["detections"]
-            if _score(box["conf"]) >= least
-        ]
-        yield Entry(image["filepath"], found)
-
-
-def _pytorch_wildlife(document: Json, least: float) -> Iterator[Entry]:
-    stated = document.get("det_categories") or document.get("categories")
-    categories = _detection_categories(stated or _PYTORCH_WILDLIFE_CATEGORIES)
-    species = _names(document.get("clf_categories") or {})
-    for image in document["annotations"]:
-        prefix = "det_" if "det_category" in image else ""
-        labels = [categories[str(int(category))] for category in image[f"{prefix}category"]]
-        classes = list(zip(image.get("clf_category", ()), image.get("clf_confidence", ()), strict=True))
-        # Its classifier sees every box, or only the animals. With any other count, no class can be tied to a box.
-        classified = [place for place, label in enumerate(labels) if len(classes) == len(labels) or label == "animal"]
-        class_of = dict(zip(classified, classes, strict=True)) if len(classified) == len(classes) else {}
-        found = []
-        for place, (corners, confidence) in enumerate(zip(image["bbox"], image[f"{prefix}confidence"], strict=True)):
-            if _score(confidence) >= least:
-                left, top, right, bottom = map(float, corners)
-                region = PixelBox(left, top, right - left, bottom - top, on_stored_pixels=True)
-                best, score = class_of.get(place, (None, 0))
-                found.append(_detection(region, labels[place], confidence, species.get(str(best)), score))
-        yield Entry(image["img_id"], found)
-
-
-def _detection(region: Region, label: str, confidence: float, species: str | None, species_score: float) -> Detection:
-    """A label that is not animal, person or vehicle is a species, as AddaxAI writes them."""
-    content = content_from(label)
-    if content is None:
-        species = label
-    elif float(species_score) < _LEAST_SPECIES_SCORE or content != "animal" or content_from(species or ""):
-        species = None
-    return Detection(region=region, content=content or "animal", confidence=float(confidence), classified_as=species)
-
-
-def _failed(name: str, image: Json) -> Entry | None:
-    if image.get("detections") is not None and not image.get("failure"):
-        return None
-    cause = image.get("failure") or image.get("failures") or "it gives no detections"
-    return Entry(name, failure=f"the detector failed on this photo ({cause})")
-
-
-def _score(value: Any) -> float:
-    score = float(value)
-    if math.isnan(score) or not 0 <= score <= 1.001:
-        raise InputError(f"the confidence {value} is not from 0 to 1")
-    return score
-
-
-def _exif_time(image: Json) -> datetime | None:
-    text = (image.get("exif_metadata") or {}).get("DateTimeOriginal") or image.get("datetime")
-    with suppress(InputError):  # a time that cannot be read contradicts nothing
-        if text and isinstance(time := TimeReader(())(str(text)), datetime):
-            return time
-    return None
-
-
-def _names(categories: dict[str, str] | list[str]) -> dict[str, str]:
-    pairs = categories.items() if isinstance(categories, dict) else enumerate(categories)
-    return {str(number): name.strip() for number, name in pairs}
-
-
-def _detection_categories(categories: dict[str, str] | list[str]) -> dict[str, str]:
-    names = {number: content_from(name) or name for number, name in _names(categories).items()}
-    if "animal" not in names.values():
-        raise InputError("no detection category is named 'animal'")
-    return names
-
-
-def _typical_threshold(info: Json) -> float:
-    if stated := (info.get("detector_metadata") or {}).get("typical_detection_threshold"):
-        return float(stated)
-    detector = str(info.get("detector")).lower()
-    if re.search(r"(md|megadetector)[_ -]?v[234]\b|md_v[234]", detector):
-        return 0.8
-    return 0.3 if "redwood" in detector else DEFAULT_THRESHOLD
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def read_folder(root: Path, suffixes: frozenset[str] = PHOTO_SUFFIXES) -> PhotoS
         suffix = path.suffix.lower()
         if suffix in suffixes:
             top, *below = path.relative_to(root).parts
-            found.photos.append(Detection(path, name_from(top) if below else None, camera=str(path.parent)))
+            camera = sys.intern(str(path.parent))  # one text for all of a folder's photos
+            found.photos.append(Detection(path, name_from(top) if below else None, camera=camera))
         elif suffix in _OTHER_MEDIA_SUFFIXES:
             found.not_read.append(path)
     return found

@@ -16,7 +16,7 @@ _MOST_TELLING_FIRST: tuple[Content, ...] = ("animal", "human", "vehicle", "blank
 _BYSTANDERS = ("human", "vehicle")
 
 
-@dataclass
+@dataclass(slots=True)
 class Frame:
     """A photo, or a clip."""
 

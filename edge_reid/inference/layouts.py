@@ -31,7 +31,7 @@ def describe_detector(signature: Signature, path: Path) -> ModelInfo:
         if not info.is_detector:
             raise ModelError(f"{path} is not a YOLO-style detector: it is a model that embeds crops")
         return info
-    from edge_reid.formats.detections_file import DEFAULT_THRESHOLD  # the built-in detector wakes without it
+    from edge_reid.formats.detection_layouts import DEFAULT_THRESHOLD  # the built-in detector wakes without it
 
     shape, takes_floats = signature.input_shape, signature.input_types in (("float32",), ("float16",))
     if not takes_floats or len(shape) != 4 or shape[0] not in (1, None) or shape[1] != 3:

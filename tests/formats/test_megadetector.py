@@ -153,3 +153,10 @@ def test_a_box_on_the_stored_pixels_covers_the_same_ones_upright(orientation):
     upright = np.asarray(PIL.ImageOps.exif_transpose(image))
     for region in (PixelBox(10, 5, 30, 20, on_stored_pixels=True), StoredBox(0.1, 5 / 60, 0.3, 20 / 60)):
         assert upright[as_box(region, *upright.shape, orientation).window(*upright.shape)].sum() == upright.sum()
+
+
+@pytest.mark.parametrize(("second", "expected"), [(LEFT, [Box(*LEFT)]), (RIGHT, "the detections file has 2 entries")])
+def test_a_photo_that_is_listed_twice_is_taken_if_the_entries_agree(second, expected, tmp_path):
+    images = [{"file": "a.jpg", "detections": [found("1", 0.9, box)]} for box in (LEFT, second)]
+    (tmp_path / "d.json").write_text(json.dumps({"images": images, "detection_categories": {"1": "animal"}}))
+    assert apply(tmp_path, ["a.jpg"], tmp_path / "d.json")[0][: len(expected)] == expected
