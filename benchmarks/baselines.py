@@ -1,6 +1,8 @@
 """What people run today, each as its own users would run it."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -94,18 +96,17 @@ def from_boxed_frames(embed: Embed) -> Callable[[Boxed], int]:
 
 
 def from_raw_frames(model: Path, size: tuple[int, int]) -> dict[str, Callable[[Path | Pixels], list[int]]]:
-    """A file or a BGR frame through the published detector, and each box through the tracker path, on each runtime."""
+    """A file or a BGR frame through the published detector, and each box through the tracker path, on any runtimes."""
+    finders = {runtime: crop_finder(published_detector(size), size, runtime) for runtime in RUNTIMES}
+    trackers = {runtime: _nearest_of_a_gallery(tracker_path(model, runtime)) for runtime in RUNTIMES}
 
-    def on(runtime: str) -> Callable[[Path | Pixels], list[int]]:
-        find = crop_finder(published_detector(size), size, runtime)
-        nearest = _nearest_of_a_gallery(tracker_path(model, runtime))
+    def names(detecting: str, embedding: str, frame: Path | Pixels) -> list[int]:
+        bgr: Any = cv2.imread(str(frame)) if isinstance(frame, Path) else frame
+        return [trackers[embedding](crop) for crop in finders[detecting](bgr)]
 
-        def names(frame: Path | Pixels) -> list[int]:
-            return [nearest(crop) for crop in find(cv2.imread(str(frame)) if isinstance(frame, Path) else frame)]
-
-        return names
-
-    return {
-        f"Published detector at {size[1]} px, then the tracker path, {name}": on(runtime)
-        for runtime, name in RUNTIMES.items()
-    }
+    loops = {}
+    for detecting, embedding in product(RUNTIMES, repeat=2):
+        runtimes = " and ".join(dict.fromkeys((RUNTIMES[detecting], RUNTIMES[embedding])))
+        label = f"Published detector at {size[1]} px, then the tracker path, {runtimes}"
+        loops[label] = partial(names, detecting, embedding)
+    return loops

@@ -6,13 +6,12 @@ import pytest
 
 from benchmarks import timings
 from benchmarks.prepared import Prepared
+from benchmarks.timings import fastest, milliseconds_each
 from edge_reid.core.parallel import usable_cores
 from tests import conftest as shared
 
 data = shared.data
 
-# Long enough for the other side's threads to stop spinning.
-PAUSE_S = 0.15
 # Without stored bytecode, every import would take several times as long as it does for users.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # The tests fix the back end, and users leave it to `auto`.
@@ -43,25 +42,6 @@ def prepared(data):
     return Prepared(data)
 
 
-def seconds(work, clock=time.perf_counter):
-    started = clock()
-    work()
-    return clock() - started
-
-
-def milliseconds_each(side, clock=time.perf_counter):
-    function, items = side
-    time.sleep(PAUSE_S)
-    return 1e3 * seconds(lambda: [function(item) for item in items], clock) / len(items)
-
-
-def fastest(baselines, items):
-    """The name of the function that is fastest on these items, once it is warm."""
-    if len(baselines) == 1:
-        return next(iter(baselines))
-    return min(baselines, key=lambda name: min(milliseconds_each((baselines[name], items)) for _ in range(3)))
-
-
 @pytest.fixture
 def compare(benchmark):
     """Time ours and a baseline in turns, each as a function of one item.
@@ -73,7 +53,7 @@ def compare(benchmark):
         items: What both are called with.
         their_items: What the baseline is called with, if that differs.
         units: How many units of the work our call does, and how many the baseline's does.
-        warm_up: Whether each side first runs untimed. Two commands need that only if they are short.
+        warm_up: Whether each side first runs untimed. A long run does not need that.
     """
 
     def run(
@@ -91,17 +71,17 @@ def compare(benchmark):
     ):
         their_items = their_items or items
         trial = their_items[: max(len(their_items) // 10, 2)]
-        against = fastest(baselines, trial)
+        ((against, theirs),) = fastest(baselines, trial).items()
         if warm_up:
-            milliseconds_each((baselines[against], trial))
-            milliseconds_each((ours, items))
+            milliseconds_each(theirs, trial)
+            milliseconds_each(ours, items)
         own, others = [], []
         benchmark.pedantic(
-            lambda: own.append(milliseconds_each((ours, items), clock) / units[0]),
-            setup=lambda: others.append(milliseconds_each((baselines[against], their_items), clock) / units[1]),
+            lambda: own.append(milliseconds_each(ours, items, clock) / units[0]),
+            setup=lambda: others.append(milliseconds_each(theirs, their_items, clock) / units[1]),
             rounds=rounds,
         )
-        ratios = sorted(theirs / mine for theirs, mine in zip(others, own, strict=True))
+        ratios = sorted(other / mine for other, mine in zip(others, own, strict=True))
         benchmark.extra_info.update(
             table="speed",
             work=work,

@@ -12,6 +12,7 @@ from benchmarks import baselines, made_card
 from benchmarks.hotspotter import HotSpotter
 from benchmarks.make_detector import PUBLISHED_SIZE, published_detector
 from benchmarks.prepared import CARD_FRAMES
+from benchmarks.timings import fastest
 from benchmarks.workloads import run_command
 from edge_reid import Embedder, Identifier
 from edge_reid.core.parallel import usable_cores
@@ -55,19 +56,23 @@ def test_a_frame_and_a_box(compare, prepared, size, work, target):
         compare(work, lambda boxed: reid.identify(*boxed), theirs, prepared.pasted_frames(size), target=target)
 
 
-def test_a_raw_frame(compare, prepared):
-    theirs = baselines.from_raw_frames(prepared.plain_mobilenet(), PUBLISHED_SIZE)
+@pytest.fixture(scope="module")
+def published(prepared):
+    return fastest(baselines.from_raw_frames(prepared.plain_mobilenet(), PUBLISHED_SIZE), prepared.raw_frames()[:2])
+
+
+def test_a_raw_frame(compare, prepared, published):
     with Identifier(prepared.gallery()) as reid:
-        compare("A raw frame to names", reid.identify_frame, theirs, prepared.raw_frames(), target=4, rounds=3)
+        compare("A raw frame to names", reid.identify_frame, published, prepared.raw_frames(), target=4, rounds=3)
 
 
-def test_a_card(compare, prepared, tmp_path):
+def test_a_card(compare, prepared, published, tmp_path):
     """Ours includes starting the command. The baseline's time is for a frame of a sample, with its models loaded."""
     gallery, card, rows = prepared.gallery(), prepared.card(), tmp_path / "rows.jsonl"
     compare(
         f"A card of {CARD_FRAMES:,} raw frames in bursts, half of them empty, by the command",
         lambda folder: run_command("identify", gallery, folder, "--out", rows),
-        baselines.from_raw_frames(prepared.plain_mobilenet(), PUBLISHED_SIZE),
+        published,
         [card],
         their_items=made_card.sample_of(card),
         units=(CARD_FRAMES, 1),
