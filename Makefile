@@ -17,7 +17,7 @@ lint: $(DEV)/installed
 	$(DEV)/bin/lint-imports --no-cache
 
 benchmark: $(DEV)/installed
-	$(DEV)/bin/python -m benchmarks.speed
+	$(DEV)/bin/python -m benchmarks.speed $(ROWS)
 
 install-check: $(DEV)/installed
 	bash .ci/install-check $(DEV)/bin/python $(PYTHON)

@@ -112,7 +112,7 @@ def measure(benchmark):
 
         result = benchmark.pedantic(timed, setup=setup, rounds=rounds)
         ms, cpu_ms = 1e3 * benchmark.stats.stats.median / items, 1e3 * statistics.median(cpu_s) / items
-        benchmark.extra_info.update(table=table, row=row, column=column, ms=ms, cpu_ms=cpu_ms)
+        benchmark.extra_info.update(table=table, column=column, ms={row: ms}, cpu_ms=cpu_ms)
         return result
 
     return run

@@ -12,7 +12,6 @@ import numpy as np
 
 from benchmarks import baselines, made_card, made_clips, workloads
 from benchmarks.hotspotter import HotSpotter
-from benchmarks.make_detector import PUBLISHED_SIZE, SIZE, published_detector
 from benchmarks.timings import RUNS
 from benchmarks.workloads import Boxed, Clusters
 from edge_reid import Box, Embedder, Gallery, builtin, enroll, identify
@@ -36,20 +35,6 @@ class Prepared:
         self.data = data.absolute()
         shipped = hashlib.sha256(builtin.INT8.read_bytes() + builtin.MATCHER.read_bytes()).hexdigest()
         self._any_model, self._this_model = RUNS / "workloads", RUNS / f"workloads-{shipped[:8]}"
-
-    def all(self) -> None:
-        """Make all that the comparisons need, so that a run spends its time on timing."""
-        for make in (self.card, self.raw_frames, self.clip, self.plain_mobilenet, self.student, self.without_dara):
-            make()
-        self.hotspotter()
-        self.gallery("mpdd/train")
-        self.large_gallery()
-        for size in FRAME_SIZES:
-            self.pasted_frames(size)
-        for photos in SEARCH_SIZES:
-            self.search_gallery(photos)
-        for size in (PUBLISHED_SIZE, SIZE):
-            published_detector(size)
 
     def photos(self, split: str) -> list[Detection]:
         return read_photos(self.data / split).photos

@@ -14,14 +14,14 @@ from benchmarks.make_detector import PUBLISHED_SIZE, published_detector
 from benchmarks.prepared import CARD_FRAMES
 from benchmarks.timings import fastest
 from benchmarks.workloads import run_command
-from edge_reid import Embedder, Identifier
+from edge_reid import Embedder, Identifier, identify
 from edge_reid.core.parallel import usable_cores
 
 MOST_WAKING_MB = 200
 OUR_WAKING = """
 import sys, edge_reid
 frame, gallery = sys.argv[1:]
-names = [each.identity for each in edge_reid.Identifier(gallery).identify_frame(frame)]
+names = [each.identity for each in edge_reid.identify(gallery, frame)]
 """
 # ONNX Runtime opens the detector sooner than OpenVINO does.
 PAPER_WAKING = f"""
@@ -39,7 +39,7 @@ os._exit(0)
 """
 
 
-def test_a_crop(compare, prepared):
+def test_embedding(compare, prepared):
     trackers = baselines.tracker_paths(prepared.plain_mobilenet())
     compare("A crop to an embedding", Embedder().embed, trackers, prepared.crops("mpdd/query"), target=2)
 
@@ -49,7 +49,7 @@ def test_a_crop(compare, prepared):
     [("camera", "A frame and a box to the name of a known animal", 2), ("720p", "The same at 720p", 1.6)],
     ids=["camera", "720p"],
 )
-def test_a_frame_and_a_box(compare, prepared, size, work, target):
+def test_boxed(compare, prepared, size, work, target):
     trackers = baselines.tracker_paths(prepared.plain_mobilenet())
     theirs = {name: baselines.from_boxed_frames(embed) for name, embed in trackers.items()}
     with Identifier(prepared.gallery()) as reid:
@@ -61,12 +61,12 @@ def published(prepared):
     return fastest(baselines.from_raw_frames(prepared.plain_mobilenet(), PUBLISHED_SIZE), prepared.raw_frames()[:2])
 
 
-def test_a_raw_frame(compare, prepared, published):
+def test_raw(compare, prepared, published):
     with Identifier(prepared.gallery()) as reid:
         compare("A raw frame to names", reid.identify_frame, published, prepared.raw_frames(), target=4, rounds=3)
 
 
-def test_a_card(compare, prepared, published, tmp_path):
+def test_card(compare, prepared, published, tmp_path):
     """Ours includes starting the command. The baseline's time is for a frame of a sample, with its models loaded."""
     gallery, card, rows = prepared.gallery(), prepared.card(), tmp_path / "rows.jsonl"
     compare(
@@ -86,17 +86,16 @@ def test_a_card(compare, prepared, published, tmp_path):
     assert not statuses["error"] and statuses["match"] > CARD_FRAMES / 10
 
 
-def test_a_crop_to_a_name(compare, prepared):
+def test_naming(compare, prepared):
     theirs = {"HotSpotter's method": HotSpotter.load(prepared.hotspotter()).name}
     crops = prepared.crops("atrw/query", every=12)
     with Identifier(prepared.gallery()) as reid:
-        compare("A crop to a name, among 500 photos", reid.identify, theirs, crops, target=20, rounds=1)
+        compare("A crop to a name, among 500 photos", reid.identify, theirs, crops, target=20, rounds=2)
 
 
 def test_waking(compare, prepared):
     gallery, peaks_mb = prepared.gallery(), []
-    with Identifier(gallery) as reid:
-        named = next(path for path in prepared.raw_frames() if any(row.identity for row in reid.identify_frame(path)))
+    named = next(path for path in prepared.raw_frames() if any(row.identity for row in identify(gallery, path)))
 
     def wake(code, frame, *models):
         program = [sys.executable, "-c", code + PRINT_PEAK_KB_AND_LEAVE, frame, gallery, *models]
@@ -118,7 +117,7 @@ def test_waking(compare, prepared):
 
 @pytest.mark.skipif(usable_cores() < 2, reason="it compares two cores with one")
 @pytest.mark.parametrize("name", ["identify", "evaluate"])
-def test_two_cores(compare, prepared, name):
+def test_scaling(compare, prepared, name):
     crops, count = prepared.data / "atrw/train", len(prepared.photos("atrw/train"))
     arguments = [prepared.gallery(), crops] if name == "identify" else ["--gallery", crops]
     run_on = partial(run_command, name, *arguments)
@@ -130,6 +129,6 @@ def test_two_cores(compare, prepared, name):
         their_items=[1],
         units=(count, count),
         target=1.7,
-        rounds=1,
+        rounds=2,
         warm_up=False,
     )
