@@ -13,6 +13,8 @@ from tests.helpers import TINY_RECIPE, TINY_SCL, save, shot, write_herd
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+# `auto` goes by the processor, and no test may. The commands that tests start inherit this.
+os.environ.setdefault("EDGE_REID_BACKEND", "onnxruntime")
 
 
 @pytest.fixture(scope="session", autouse=True)

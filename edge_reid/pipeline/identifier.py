@@ -16,6 +16,7 @@ from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.gallery.rulings import with_verdict
+from edge_reid.inference.backends import backend_for_job
 from edge_reid.inference.detector import Detector
 from edge_reid.inference.embedder import Embedder, named_error, with_boxes
 from edge_reid.matching.appearance import Appearance
@@ -62,6 +63,8 @@ class Identifier:
         detector: PathLike | Detector = AUTO,
     ) -> None:
         checked_rate(false_match_rate)
+        if not isinstance(model, Embedder):
+            backend = backend_for_job(backend, model, device, pictures=1)  # the program may wake for one frame
         self._finder = Finder(detector, None, backend, device, threads)
         self.embedder = model if isinstance(model, Embedder) else Embedder(model, backend, threads, device)
         self.gallery = Gallery(gallery, create="later" if create else False)

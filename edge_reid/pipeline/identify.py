@@ -152,7 +152,8 @@ def identify(
 
 
 def _answer_standard_input(job: Job, threads: int | None, out: TextIO) -> Identified:
-    here, report = job.open(threads), Identified()
+    backend = backend_for_job(job.backend, job.model, job.device, pictures=None)
+    here, report = replace(job, backend=backend).open(threads), Identified()
     with here.reid:
         for rows in answer_lines(here.reid.recogniser, here.finder, sys.stdin.buffer, out, log=job.log):
             list(report.counted(rows, log_errors=False))

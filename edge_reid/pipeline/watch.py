@@ -9,6 +9,7 @@ from edge_reid.core.files import PathLike
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.inference.backends import backend_for_job
 from edge_reid.inference.embedder import Embedder
 from edge_reid.media.video import is_live
 from edge_reid.pipeline.budget import DiskBudget
@@ -68,6 +69,7 @@ def watch(
         raise InputError(f"{folder} is not a folder")
     if not (0 < settle <= 3600 and burst_gap >= 0):
         raise InputError("the settling time must be above 0 and at most an hour, and the burst gap 0 or more")
+    backend = backend_for_job(backend, model, device, pictures=1 if once else None)
     finder, budget = Finder(detector, threshold, backend, device, threads), DiskBudget(disk_budget)
     own_model: Embedder | None = None
     if model is None:

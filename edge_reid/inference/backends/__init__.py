@@ -8,7 +8,7 @@ from edge_reid.core.errors import InputError, ModelError
 from edge_reid.core.files import PathLike
 from edge_reid.core.timm_names import is_timm_name
 from edge_reid.inference.backends.base import Backend, Describe, describe_ours
-from edge_reid.inference.backends.choosing import faster_runtime, pinned_runtime
+from edge_reid.inference.backends.choosing import faster_runtime, is_int8_graph, pinned_runtime
 from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend
 from edge_reid.inference.backends.openvino import OpenVinoBackend
 from edge_reid.inference.backends.pytorch import TorchBackend
@@ -18,9 +18,8 @@ BACKENDS: dict[str, type[Backend]] = {
     each.name: each for each in (OnnxRuntimeBackend, OpenVinoBackend, TensorRtBackend, TorchBackend)
 }
 MAX_THREADS = 1024
-# ONNX Runtime wakes at least 0.2 s sooner. With VNNI, OpenVINO saves a third of each run, and a frame's runs take under
-# 25 ms on any processor that has it, so it cannot catch up within this many.
-_FEW_PICTURES = 20
+# With VNNI, OpenVINO saves under 2 ms of a raw frame, and wakes over a quarter of a second later.
+_PICTURES_THAT_REPAY_OPENVINO = 200
 
 
 def is_builtin(model: PathLike | None) -> bool:
@@ -53,15 +52,18 @@ def backends_for(path: Path) -> list[type[Backend]]:
 
 
 def backend_for_job(backend: str, model: PathLike | None, device: str | None, *, pictures: int | None) -> str:
-    """The back end for a process that ends after this many pictures, or None if that is not known.
+    """What `auto` becomes for a job of this many pictures, or None if it has no end in sight.
 
-    For a few, `auto` becomes the one that wakes soonest. Ask once for a job, since they round INT8 differently.
+    The length matters where OpenVINO runs INT8 faster. Ask once for a job, since the two round it differently.
     """
-    is_brief = pictures is not None and pictures <= _FEW_PICTURES
-    is_open = backend == "auto" and device in (None, "auto", "cpu") and not pinned_runtime()
-    if is_brief and is_open and model_path(model).suffix.lower() in OnnxRuntimeBackend.suffixes:
-        return OnnxRuntimeBackend.name
-    return backend
+    if backend != "auto" or device not in (None, "auto", "cpu") or pinned_runtime():
+        return backend
+    path = model_path(model)
+    is_int8 = path.suffix.lower() in OnnxRuntimeBackend.suffixes and is_int8_graph(path)
+    if not is_int8 or faster_runtime(path) != OpenVinoBackend.name:
+        return backend
+    is_long = pictures is None or pictures >= _PICTURES_THAT_REPAY_OPENVINO
+    return OpenVinoBackend.name if is_long else OnnxRuntimeBackend.name
 
 
 def installed_backends(path: Path) -> list[type[Backend]]:

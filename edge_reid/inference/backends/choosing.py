@@ -1,4 +1,4 @@
-"""Which of the two CPU runtimes `auto` takes for an ONNX file. docs/devices.md has the figures behind each rule."""
+"""Which of the two CPU runtimes `auto` takes for an ONNX file. docs/devices.md gives the reason for each rule."""
 
 import os
 import platform
@@ -35,7 +35,7 @@ def pinned_runtime() -> str | None:
 
 
 def faster_runtime(path: Path) -> str:
-    """The one that is faster on this processor once it is running. In a tie it is the one that wakes sooner."""
+    """The one that is faster on this processor once it is running, or as fast and quicker to wake."""
     if platform.machine().lower() not in ("x86_64", "amd64") or not find_spec("openvino"):
         return "onnxruntime"
     has_vnni = any(name in _VNNI for name in instruction_sets())
