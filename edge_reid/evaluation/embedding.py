@@ -18,7 +18,7 @@ from edge_reid.inference.embedder import Embedder
 from edge_reid.media import Picture, resize
 from edge_reid.pipeline.crew import Crew
 
-_PHOTOS_AT_ONCE = 32
+_CROPS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def embed_photos(
     """Each photo's corruption depends only on the seed, the trial and its place in the list."""
     trials = trials if operators else 0
     work = partial(_embed_batch, operators=operators, trials=trials, seed=seed)
-    batches = batched(enumerate(photos), _PHOTOS_AT_ONCE)
+    batches = batched(enumerate(photos), max(_CROPS_AT_ONCE // (1 + trials), 1))
     outcomes = chain.from_iterable(spread(crew or Crew(embedder.threads), embedder, work, batches))
     names, errors, blocks = [], [], []
     for photo, outcome in zip(photos, track(outcomes, "Embedding", len(photos), show=progress), strict=True):

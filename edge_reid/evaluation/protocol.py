@@ -91,16 +91,14 @@ def evaluate(
         raise InputError(f"trials must be from 1 to {MAX_TRIALS}, and the seed 0 or more")
     checked_rate(false_match_rate)
     listed = read_photos(gallery, named=True).photos
-    both = keep_apart(listed + (listed if query is None else read_photos(query, named=True).photos))
-    known, asked = [photo for photo in both[: len(listed)] if photo.identity], both[len(listed) :]
-    known_keys, asked_keys = ([(p.path.resolve(), p.region) for p in each if p.identity] for each in (known, asked))
-    same_photos = known_keys == asked_keys
+    both = keep_apart(listed + ([] if query is None else read_photos(query, named=True).photos))
+    known = [photo for photo in both[: len(listed)] if photo.identity]
+    asked = both if query is None else both[len(listed) :]
+    named = [photo for photo in asked if photo.identity]
     if open_set and query is None:
         raise InputError("the open-set figures need queries that are not in the gallery: give --query")
-    if (open_set or not same_photos) and set(known_keys) & set(asked_keys):
-        raise InputError("some queries are also gallery photos, and would find themselves: keep the two apart")
-    named = [photo for photo in asked if photo.identity]
-    pictures = (len(known) + len(named)) * (trials if corrupt or open_set else 1)
+    same_photos = query is None or _are_the_same(known, named, may_be=not open_set)
+    pictures = (len(named) + (0 if same_photos else len(known))) * (trials if corrupt or open_set else 1)
     with Crew(threads, pictures, [model], device) as crew:
         embedder = Embedder(model, backend, crew.threads, device)
 
@@ -140,3 +138,13 @@ def evaluate(
         answers,
         distance_ratio(queries.clean, queries.names, references.clean, references.names, same_photos=same_photos),
     )
+
+
+def _are_the_same(known: list[Detection], asked: list[Detection], *, may_be: bool) -> bool:
+    """Any other overlap of the two is refused."""
+    known_keys, asked_keys = ([(photo.path.resolve(), photo.region) for photo in each] for each in (known, asked))
+    if may_be and known_keys == asked_keys:
+        return True
+    if set(known_keys) & set(asked_keys):
+        raise InputError("some queries are also gallery photos, and would find themselves: keep the two apart")
+    return False

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import InputError
@@ -61,12 +62,22 @@ def score(
     rows = []
     for start in range(0, len(queries), _QUERIES_AT_ONCE):
         similarities = queries[start : start + _QUERIES_AT_ONCE] @ gallery.T
-        for index, order in enumerate(np.argsort(-similarities, axis=1, kind="stable"), start):
-            ranking = order[order != index] if same_photos else order
-            ranks = np.flatnonzero(gallery_labels[ranking] == query_labels[index]) + 1
-            if len(ranks):
+        matches = query_labels[start : start + _QUERIES_AT_ONCE, None] == gallery_labels
+        if same_photos:
+            np.fill_diagonal(similarities[:, start:], -np.inf)
+            np.fill_diagonal(matches[:, start:], False)
+        for similarity, is_match in zip(similarities, matches, strict=True):
+            if is_match.any():
+                ranks = _ranks_of_matches(similarity, is_match)
                 precisions = np.arange(1, len(ranks) + 1) / ranks
                 rows.append((precisions.mean(), ranks[0] == 1, ranks[0] <= 5, precisions[-1]))
     if not rows:
         raise InputError("no query shows an individual that is in the gallery")
     return Scores(*(100 * np.mean(rows, axis=0)).tolist())
+
+
+def _ranks_of_matches(similarity: Floats, is_match: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The photos behind the last match change no rank, so they are not sorted."""
+    ahead = similarity >= similarity[is_match].min()
+    order = np.argsort(-similarity[ahead], kind="stable")
+    return is_match[ahead][order].nonzero()[0] + 1
