@@ -80,4 +80,4 @@ def _ranks_of_matches(similarity: Floats, is_match: NDArray[np.bool_]) -> NDArra
     """The photos behind the last match change no rank, so they are not sorted."""
     ahead = similarity >= similarity[is_match].min()
     order = np.argsort(-similarity[ahead], kind="stable")
-    return is_match[ahead][order].nonzero()[0] + 1
+    return np.flatnonzero(is_match[ahead][order]) + 1
