@@ -11,7 +11,7 @@ from edge_reid.core.box import Region
 Content = Literal["animal", "human", "vehicle", "blank"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Detection:
     """A box in a picture, with all that a manifest, a package, a detector or the caller has said of it."""
 

@@ -137,7 +137,7 @@ def _exif_time(image: Json) -> datetime | None:
 
 def _names(categories: dict[str, str] | list[str]) -> dict[str, str]:
     pairs = categories.items() if isinstance(categories, dict) else enumerate(categories)
-    return {str(number): name.strip() for number, name in pairs}
+    return {str(number): name.strip() for number, name in pairs if name is not None}
 
 
 def _detection_categories(categories: dict[str, str] | list[str]) -> dict[str, str]:

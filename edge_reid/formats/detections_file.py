@@ -24,45 +24,50 @@ class DetectionsFile:
     Args:
         file: The JSON file.
         threshold: The least confidence of a box. None is the detector's typical one.
-        is_wanted: Says by an entry's path whether it could be one of the caller's photos.
     """
 
-    def __init__(self, file: Path, threshold: float | None, is_wanted: Callable[[str], bool]) -> None:
+    def __init__(self, file: Path, threshold: float | None) -> None:
         if not file.is_file():
             raise InputError(f"the detections file {file} does not exist")
-        self._file, self._is_wanted = file, is_wanted
+        self.file, self._threshold = file, threshold
         self._stamp = _stamp(file)
         self.example: str | None = None
         """The path of its first entry."""
+
+    def read_paths(self, is_wanted: Callable[[str], bool]) -> list[str | None]:
+        """The first reading: for each entry in turn, its path, or None if it cannot be one of the caller's photos."""
         header: Json = {}
         lists: dict[str, list[str | None] | None] = {}
-        for key, value in read_members(file, _LAYOUTS):
+        for key, value in read_members(self.file, _LAYOUTS):
+            if key in lists:
+                raise self._foreign(f"it has '{key}' twice")
             if key in _LAYOUTS:
-                lists[key] = self._wanted_paths(value, _LAYOUTS[key][0])
+                lists[key] = self._wanted_paths(value, _LAYOUTS[key][0], is_wanted)
             else:
                 header[key] = value
         self._list = next((key for key in _LAYOUTS if key in lists), "images")
         path_key, make_reader = _LAYOUTS[self._list]
         if (paths := lists.get(self._list)) is None:
             raise self._foreign(f"it needs a list '{self._list}', in which each entry has '{path_key}'")
-        self.paths = paths
-        """For each entry in turn, its path, or None if it is not wanted."""
         with self._explained():
-            least = detection_layouts.typical_threshold(header.get("info") or {}) if threshold is None else threshold
+            least = self._threshold
+            if least is None:
+                least = detection_layouts.typical_threshold(header.get("info") or {})
             self._read_entry = make_reader(header, least)
+        return paths
 
     def entries(self, places: Container[int]) -> Iterator[tuple[int, Entry]]:
-        """The entries at these places of `paths`, each with its place."""
-        for key, images in read_members(self._file, _LAYOUTS):
+        """The second reading: the entries at these places, each with its place."""
+        for key, images in read_members(self.file, _LAYOUTS):
             for place, image in enumerate(images) if key == self._list else ():
                 if place in places:
-                    with self._explained():
+                    with self._explained(isinstance(image, dict) and image.get(_LAYOUTS[key][0])):
                         entry = self._read_entry(image)
                     yield place, entry
-        if _stamp(self._file) != self._stamp:
-            raise InputError(f"{self._file} changed while it was being read")
+        if _stamp(self.file) != self._stamp:
+            raise InputError(f"{self.file} changed while it was being read")
 
-    def _wanted_paths(self, images: Any, path_key: str) -> list[str | None] | None:
+    def _wanted_paths(self, images: Any, path_key: str, is_wanted: Callable[[str], bool]) -> list[str | None] | None:
         """None if this is not a list of entries."""
         if not isinstance(images, Iterator):
             return None
@@ -72,20 +77,23 @@ class DetectionsFile:
                 return None
             path = str(image[path_key])
             self.example = self.example or path
-            paths.append(path if self._is_wanted(path) else None)
+            paths.append(path if is_wanted(path) else None)
         return paths
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, photo: object = None) -> Iterator[None]:
+        where = f", in the entry of {photo}" if photo else ""
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self._file}: {error}") from None
+            raise InputError(f"{self.file}: {error}{where}") from None
+        except KeyError as error:
+            raise self._foreign(f"{error} is missing{where}") from None
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise self._foreign(f"{type(error).__name__}: {error}") from None
+            raise self._foreign(f"{type(error).__name__}: {error}{where}") from None
 
     def _foreign(self, cause: str) -> InputError:
-        return InputError(f"{self._file} is not in MegaDetector's format ({cause})")
+        return InputError(f"{self.file} is not in MegaDetector's format ({cause})")
 
 
 def _stamp(file: Path) -> tuple[int, int]:

@@ -16,42 +16,54 @@ logger = logging.getLogger(__name__)
 
 _ROOTS_SHOWN = 5
 
+Numbers = dict[int, tuple[int, ...]]
+
 
 def apply_detections(frames: list[Frame], root: Path, file: Path, threshold: float | None = None) -> list[Frame]:
     """Give the frames what the file found in them. A frame that has the user's own box keeps it.
 
     The list is changed in place and returned, so that a season's frames are never held twice.
     """
+    listing = DetectionsFile(file, threshold)
+    takers, repeats = _choose_entries(frames, root, listing)
+    # A path that is listed several times is taken only if its entries agree.
+    versions: dict[int, list[Entry]] = {}
+    for place, entry in listing.entries(takers):
+        for number in takers.pop(place):
+            entries = versions.pop(number, [])
+            entries += [entry] if entry not in entries[:2] else []
+            if number in repeats and place != repeats[number][-1]:
+                versions[number] = entries
+            elif len(entries) > 1:
+                frames[number].failure = _several(repeats[number])
+            else:
+                frames[number] = _with_entry(frames[number], entry)
+    return frames
+
+
+def _choose_entries(frames: list[Frame], root: Path, listing: DetectionsFile) -> tuple[Numbers, Numbers]:
+    """The frames that take the entry at each place, and the places of each frame whose path is listed again.
+
+    A frame that takes no entry is settled here.
+    """
     names = {file_name(frame.path.name) for frame in frames}
-    listing = DetectionsFile(file, threshold, lambda path: file_name(path) in names)
-    matches = match_paths([frame.path for frame in frames], root, listing.paths)
+    paths = listing.read_paths(lambda path: file_name(path) in names)
+    matches = match_paths([frame.path for frame in frames], root, paths)
     if not any(matches) and any(frame.needs_boxes for frame in frames):
         example = f", which lists files such as {listing.example}" if listing.example else ""
-        raise InputError(f"none of the photos in {root} is in {file}{example}")
-    _report_other_roots(frames, matches, listing.paths, file)
-    takers: dict[int, tuple[int, ...]] = {}
+        raise InputError(f"none of the photos in {root} is in {listing.file}{example}")
+    _report_other_roots(frames, matches, paths, listing.file)
+    takers: Numbers = {}
     for number, (frame, places) in enumerate(zip(frames, matches, strict=True)):
         if not frame.needs_boxes:
             frames[number] = frame.with_detections([])
         elif not places:
             frame.failure = "the detections file does not list this photo"
-        elif len({listing.paths[place] for place in places}) > 1:
+        elif len({paths[place] for place in places}) > 1:
             frame.failure = _several(places)
         else:
             takers |= {place: (*takers.get(place, ()), number) for place in places}
-    # A path that is listed several times is taken only if its entries agree.
-    repeated: dict[int, list[Entry]] = {}
-    for place, entry in listing.entries(takers):
-        for number in takers[place]:
-            entries = repeated.pop(number, [])
-            entries += [entry] if entry not in entries[:2] else []
-            if place != matches[number][-1]:
-                repeated[number] = entries
-            elif len(entries) > 1:
-                frames[number].failure = _several(matches[number])
-            else:
-                frames[number] = _with_entry(frames[number], entry)
-    return frames
+    return takers, {number: places for number, places in enumerate(matches) if len(places) > 1}
 
 
 def _several(places: tuple[int, ...]) -> str:

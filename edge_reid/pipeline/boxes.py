@@ -4,8 +4,7 @@ from pathlib import Path
 
 from edge_reid.core.errors import ImageError, InputError
 from edge_reid.core.files import PathLike
-from edge_reid.formats import PhotoSet
-from edge_reid.formats.frame import Frame, to_frames
+from edge_reid.formats.frame import Frame
 from edge_reid.formats.megadetector import apply_detections
 from edge_reid.inference.detector import check_threshold
 from edge_reid.media import Picture
@@ -13,7 +12,8 @@ from edge_reid.pipeline.finder import AUTO, NONE, Finder
 
 
 def frames_and_finder(
-    found: PhotoSet,
+    frames: list[Frame],
+    root: Path,
     detections: PathLike | None,
     detector: PathLike | None,
     threshold: float | None,
@@ -22,7 +22,6 @@ def frames_and_finder(
     threads: int | None,
 ) -> tuple[list[Frame], Finder]:
     """The files with the boxes that are known beforehand, and what finds the rest."""
-    frames = to_frames(found.photos)
     if detections is None:
         finder = Finder(detector, threshold, backend, device, threads)
         if threshold is not None and finder.is_auto and not any(_needs(finder, frame) for frame in frames):
@@ -36,7 +35,7 @@ def frames_and_finder(
     if str(detector or AUTO) not in (AUTO, NONE):
         raise InputError("give a detections file or a detector, not both")
     check_threshold(threshold)
-    return apply_detections(frames, found.root, Path(detections), threshold), Finder(NONE)
+    return apply_detections(frames, root, Path(detections), threshold), Finder(NONE)
 
 
 def _needs(finder: Finder, frame: Frame) -> bool:

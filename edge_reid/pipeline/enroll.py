@@ -8,6 +8,7 @@ from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched
 from edge_reid.core.progress import track
 from edge_reid.formats import read_photos
+from edge_reid.formats.frame import to_frames
 from edge_reid.inference.backends import backend_for_job
 from edge_reid.media.video import VIDEO_SUFFIXES
 from edge_reid.pipeline.boxes import frames_and_finder
@@ -69,9 +70,9 @@ def enroll(
     report.errors += (f"{folder}: {cause}" for folder, cause in found.unreadable.items())
     clips = [photo.path for photo in named if photo.path.suffix.lower() in VIDEO_SUFFIXES]
     report.errors += (f"{path}: a clip is not enrolled: use identify --log, and then review" for path in clips)
-    stills = replace(found, photos=[photo for photo in named if photo.path not in clips])
-    backend = backend_for_job(backend, model, device, pictures=len(stills.photos))
-    frames, finder = frames_and_finder(stills, detections, detector, threshold, backend, device, threads)
+    stills = to_frames(photo for photo in named if photo.path not in clips)
+    backend = backend_for_job(backend, model, device, pictures=len(named) - len(clips))
+    frames, finder = frames_and_finder(stills, found.root, detections, detector, threshold, backend, device, threads)
     with Identifier(gallery, model, backend, threads, device) as reid:
         examined = Examiner(reid.recogniser, finder, to_store=True, to_enrol=True).examine(frames)
         sizes = _Sizes()

@@ -16,9 +16,9 @@ from edge_reid.core.progress import track
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats import read_photos
-from edge_reid.formats.frame import Frame
+from edge_reid.formats.frame import Frame, to_frames
 from edge_reid.inference.backends import backend_for_job
-from edge_reid.media.video import VIDEO_SUFFIXES, is_live
+from edge_reid.media.video import is_live
 from edge_reid.pipeline.batches import cut_batches
 from edge_reid.pipeline.boxes import frames_and_finder
 from edge_reid.pipeline.bursts import DEFAULT_GAP_S
@@ -128,14 +128,15 @@ def identify(
     if output.file and output.file.resolve() == Path(photos).resolve():
         raise InputError(f"the results would replace {photos}: choose another --out")
     report = Identified(not_read=found.not_read, unreadable=found.unreadable)
-    has_clips = any(photo.path.suffix.lower() in VIDEO_SUFFIXES for photo in found.photos)
-    backend = backend_for_job(backend, model, device, pictures=None if has_clips else len(found.photos))
+    frames, root, pictures = to_frames(found.photos), found.root, len(found.photos)
+    del found  # a season's list is large
+    has_clips = any(frame.is_clip for frame in frames)
+    backend = backend_for_job(backend, model, device, pictures=None if has_clips else pictures)
     with ExitStack() as stack:
         # The crew comes first, so that its processes start while this one loads the models.
-        crew = stack.enter_context(Crew(threads, 0 if ray else len(found.photos), (model, detector), device))
-        frames, finder = frames_and_finder(found, detections, detector, threshold, backend, device, crew.threads)
-        frames = output.describe(Path(photos), found.root, frames, deployments, timezone)
-        del found  # a season's list is large
+        crew = stack.enter_context(Crew(threads, 0 if ray else pictures, (model, detector), device))
+        frames, finder = frames_and_finder(frames, root, detections, detector, threshold, backend, device, crew.threads)
+        frames = output.describe(Path(photos), root, frames, deployments, timezone)
         job = replace(job, backend=backend, species_words=_species_words(frames))
         if detections is not None:
             job = replace(job, detector=NONE, threshold=None)

@@ -160,3 +160,17 @@ def test_a_photo_that_is_listed_twice_is_taken_if_the_entries_agree(second, expe
     images = [{"file": "a.jpg", "detections": [found("1", 0.9, box)]} for box in (LEFT, second)]
     (tmp_path / "d.json").write_text(json.dumps({"images": images, "detection_categories": {"1": "animal"}}))
     assert apply(tmp_path, ["a.jpg"], tmp_path / "d.json")[0][: len(expected)] == expected
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ('"images": [{"file": "a.jpg", "detections": [{}]}]', "'conf' is missing, in the entry of a.jpg"),
+        ('"images": [{"file": "a.jpg", "detections": [{"conf": 7}]}]', "not from 0 to 1, in the entry of a.jpg"),
+        ('"images": [{"file": "b.jpg"}], "images": [{"file": "a.jpg"}]', "it has 'images' twice"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(members, cause, tmp_path):
+    (tmp_path / "d.json").write_text(f'{{{members}, "detection_categories": {{"1": "animal", "2": null}}}}')
+    with pytest.raises(InputError, match=cause):
+        apply(tmp_path, ["a.jpg"], tmp_path / "d.json")
