@@ -13,6 +13,8 @@ from edge_reid.matching.markings import LEVELS, POINTS, SIDE_PX, Markings
 # The constants were compared on the training splits of dogs, tigers and cattle.
 _ON_ANIMAL = 0.4
 _MOST_POINTS = 144
+# A glance with this many points finds the photos worth a look as well as all of them do, in a fifth of the time.
+_GLANCE_POINTS = 32
 _NEIGHBOURS = 10
 # Nearer points see the same pixels, so they would agree by themselves.
 _OVERLAP_PX, _ELSEWHERE_PX = 6, 16
@@ -59,6 +61,15 @@ class QueryPoints:
         self._neighbours = neighbours.astype(np.intp)
         slack_px = _SLACK_PX + _SLACK_FOR_EACH_PX * np.sqrt(nearest_squared, dtype=np.float32)
         self._squared_slack = np.where(nearest_squared < _NO_NEIGHBOUR, slack_px**2, -1)[..., None]
+
+    def promise_of(self, photos: Sequence[Markings]) -> Floats:
+        """At a glance, how much better each photo suits the strongest points than the others do."""
+        strongest = self._descriptors[:_GLANCE_POINTS]
+        products = np.empty((len(photos), len(strongest), POINTS), np.int32)
+        for photo, of_photo in zip(photos, products, strict=True):
+            of_photo[:] = numkong.dots_packed(strongest, photo.packed)
+        best = products.max(2).astype(np.float32)
+        return np.asarray(np.square(np.maximum(best - best.mean(0), 0)).sum(1), np.float32)
 
     def find_in(self, photos: Sequence[Markings]) -> Correspondences:
         shape = len(photos), len(self.points)

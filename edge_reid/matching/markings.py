@@ -24,6 +24,7 @@ LEVELS = 127
 _SMOOTHING_PX, _POOLING_PX, _SPOT_PX = 1.0, 2.5, 1.2
 _GRID_OFFSETS_PX = np.array([-9, -3, 3, 9])
 _MARGIN_PX = 6
+_HALF_SIDE = SIDE_PX // 2
 _DIRECTIONS = 8
 _HISTOGRAM = _DIRECTIONS * len(_GRID_OFFSETS_PX) ** 2
 _FAINTEST_SPOT = 0.05  # in grey levels: less is rounding
@@ -93,11 +94,10 @@ def edge_histograms(crop: Pixels) -> tuple[Indices, Floats]:
     """The spots as (x, y), and for each, the strength of 8 edge directions on a 4 x 4 grid around it."""
     grey = grey_square(crop)
     rows, columns = _strongest_spots(grey)
-    grid_rows = (rows[:, None] + _GRID_OFFSETS_PX).clip(0, SIDE_PX - 1)
-    grid_columns = (columns[:, None] + _GRID_OFFSETS_PX).clip(0, SIDE_PX - 1)
-    places = grid_rows[:, :, None] * SIDE_PX + grid_columns[:, None, :]
-    strengths = np.stack([plane.take(places) for plane in _edge_planes(grey)], -1)
-    histograms = strengths.reshape(len(rows), _HISTOGRAM)
+    grid_rows = (rows[:, None] + _GRID_OFFSETS_PX).clip(0, SIDE_PX - 1) // 2
+    grid_columns = (columns[:, None] + _GRID_OFFSETS_PX).clip(0, SIDE_PX - 1) // 2
+    places = grid_rows[:, :, None] * _HALF_SIDE + grid_columns[:, None, :]
+    histograms = _edge_planes(grey).reshape(-1, _DIRECTIONS).take(places, 0).reshape(len(rows), _HISTOGRAM)
     # Shares make the contrast irrelevant, and their roots keep one strong edge from deciding alone.
     shares = histograms / (histograms.sum(1, keepdims=True) + 1e-6)
     return np.stack([columns, rows], 1), np.sqrt(shares)
@@ -112,18 +112,24 @@ def _strongest_spots(grey: Floats) -> tuple[Indices, Indices]:
     return np.divmod(peaks[strongest], SIDE_PX)
 
 
-def _edge_planes(grey: Floats) -> list[Floats]:
-    """For each direction, how much edge lies around each pixel: its size, times the fourth power of a cosine."""
+def _edge_planes(grey: Floats) -> Floats:
+    """(rows, columns, directions) at half size: how much edge lies around each pixel.
+
+    An edge counts by its size, times the fourth power of its cosine to the direction.
+    """
     smooth = blur(grey, _SMOOTHING_PX)
     across, down = cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
     # Dividing by the size to the power of 3/4 leaves the size itself once a component's fourth power is taken.
-    fourth_root = np.sqrt(np.sqrt(cv2.magnitude(across, down) + 1e-3))
-    scale = 1 / (fourth_root * fourth_root * fourth_root)
+    root = np.sqrt(cv2.magnitude(across, down) + 1e-3)
+    scale = 1 / (root * np.sqrt(root))
     across, down = across * scale, down * scale
-    forwards, backwards = [], []
+    forwards: list[Any] = []
+    backwards: list[Any] = []
     for component in (across, (across + down) * 0.5**0.5, down, (down - across) * 0.5**0.5):
-        either_way = np.square(np.square(component))
-        forward = either_way * (component > 0)
-        forwards.append(blur(forward, _POOLING_PX))
-        backwards.append(blur(either_way - forward, _POOLING_PX))
-    return forwards + backwards
+        for side, planes in ((cv2.THRESH_TOZERO, forwards), (cv2.THRESH_TOZERO_INV, backwards)):
+            strength = cv2.threshold(component, 0, 0, side)[1]
+            strength *= strength
+            strength *= strength
+            planes.append(cv2.resize(strength, (_HALF_SIDE, _HALF_SIDE)))
+    # They are blurred so much that half the size loses nothing.
+    return blur(np.asarray(cv2.merge(forwards + backwards)), _POOLING_PX / 2)

@@ -28,6 +28,8 @@ _DECISIVE = 1.5
 # A gallery's strongest strangers are a few pairs, and one may be an animal under two names. So they move the bar by
 # only a share of what they suggest, by less while the individuals are few, and within limits.
 _TRUST_IN_STRONGEST, _PRIOR_INDIVIDUALS, _MOST_SHIFT = 0.7, 5, 1.5
+# On training tigers and on drawn stripes, a look at these few does as well as one at the whole shortlist.
+_MOST_PROMISING = 12
 _SHOWN_AGREEMENT = 0.3
 
 
@@ -110,18 +112,26 @@ class Matcher:
         return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]], witnesses)
 
     def looks(self, appearance: Appearance, without: int | None = None) -> Iterator[Look]:
-        """The quick look, and then the long one, which takes in the same photos and more."""
+        """The quick look, and then the long one, which adds the most promising of the rest of the shortlist."""
         near = shortlist(self.index, appearance.vector, without)
         query = QueryPoints(appearance.markings, on_animal(appearance, self.calibration.foreground))
         kinship = self.calibration.kinship.of(appearance.vector)
-        parts = []
-        for start, end in ((0, near.quick), (near.quick, len(near.rows))):
-            if end > start:
-                numbers = self.index.numbers[near.rows[start:end]].tolist()
-                parts.append(query.find_in([self.photos.markings(number) for number in numbers]))
-            found = Correspondences(*map(np.concatenate, zip(*parts, strict=True)))
-            scores = score(query, found, self.index.labels[near.rows[:end]], near.similarity[:end])
-            yield Look(query, near.rows, found, scores, kinship, is_long=start > 0)
+
+        def look_at(places: Indices, found: Correspondences, *, is_long: bool) -> Look:
+            rows = near.rows[places]
+            scores = score(query, found, self.index.labels[rows], near.similarity[places])
+            return Look(query, rows, found, scores, kinship, is_long)
+
+        places = np.arange(near.quick)
+        found = query.find_in(self._markings(near.rows[places]))
+        yield look_at(places, found, is_long=False)
+
+        if others := self._markings(near.rows[near.quick :]):
+            promising = np.argsort(-query.promise_of(others), kind="stable")[:_MOST_PROMISING]
+            found_too = query.find_in([others[place] for place in promising])
+            found = Correspondences(*map(np.concatenate, zip(found, found_too, strict=True)))
+            places = np.concatenate([places, near.quick + promising])
+        yield look_at(places, found, is_long=True)
 
     def clues(self, look: Look) -> tuple[Indices, Floats]:
         """The contenders' rows in the look's scores, and their clues."""
@@ -138,6 +148,9 @@ class Matcher:
     @cached_property
     def _photos_each(self) -> Indices:
         return np.bincount(self.index.labels)
+
+    def _markings(self, rows: Indices) -> list[Markings]:
+        return [self.photos.markings(number) for number in self.index.numbers[rows].tolist()]
 
     def _candidate(self, look: Look, row: int) -> Candidate:
         place = look.scores.best_photo[row]

@@ -8,7 +8,7 @@ from edge_reid.core.arrays import Floats, Indices
 from edge_reid.matching.index import Index
 from edge_reid.matching.metric import dots
 
-LONG_LOOK_PHOTOS = 96
+SHORTLIST_PHOTOS = 128
 # The quick look takes this many photos of each of the nearest individuals. The last ones show what is common.
 _QUICK_LOOK = np.array([3, 2, 2, 1, 1, 1, 0])
 # So that an animal with most of a gallery's photos leaves room for its rivals.
@@ -37,7 +37,7 @@ def shortlist(index: Index, vector: Floats, without: int | None = None) -> Short
     individual_rank, photo_rank = ranks(index.labels[rows[order]])
     in_quick_look = photo_rank < _QUICK_LOOK[np.minimum(individual_rank, len(_QUICK_LOOK) - 1)]
     others = ~in_quick_look & (photo_rank < _MOST_PHOTOS_EACH)
-    chosen = np.concatenate([order[in_quick_look], order[others]])[:LONG_LOOK_PHOTOS]
+    chosen = np.concatenate([order[in_quick_look], order[others]])[:SHORTLIST_PHOTOS]
     return Shortlist(rows[chosen], similarity[chosen], int(in_quick_look.sum()))
 
 
