@@ -138,7 +138,7 @@ def routing() -> None:
         for name in OPERATOR_SETS["seen"]
     }
     routes = [network.features(torch.tensor(np.stack(each))).routing for each in views.values()]
-    weights = np.array([each.mean(0).numpy() for each in routes if each is not None]).T
+    weights = np.array([each.weights.mean(0).numpy() for each in routes if each is not None]).T
     figure = Figure((8, 2.9), layout="constrained")
     axes = figure.subplots()
     axes.imshow(weights, cmap="Blues", vmin=0, vmax=1, aspect="auto")

@@ -29,19 +29,29 @@ class Foreground:
     @classmethod
     def fit(cls, photos: Sequence[Appearance]) -> "Foreground | None":
         known = [photo.feature_map for photo in photos if photo.feature_map is not None]
-        if not known:
-            return None
-        maps = np.array(known, np.float32)
+        return cls.of_maps(np.array(known, np.float32)) if known else None
+
+    @classmethod
+    def of_maps(cls, maps: Floats) -> "Foreground":
+        """`maps` is (crops, rows, columns, channels)."""
         distances = _from_middle(*maps.shape[1:3])
-        channels = maps.shape[3]
-        middles = maps[:, distances <= max(_MIDDLE, distances.min())].reshape(-1, channels)
-        corners = maps[:, distances >= _CORNER].reshape(-1, channels)
-        covariance = (np.cov(middles.T, bias=True) + np.cov(corners.T, bias=True)) / 2
+        middles = maps[:, distances <= max(_MIDDLE, distances.min())]
+        corners = maps[:, distances >= _CORNER]
+        return cls.between(middles.reshape(-1, maps.shape[3]), corners.reshape(-1, maps.shape[3]))
+
+    @classmethod
+    def between(cls, animal: Floats, ground: Floats) -> "Foreground":
+        """Each is (cells, channels)."""
+        channels = animal.shape[1]
+        covariance = (np.cov(animal.T, bias=True) + np.cov(ground.T, bias=True)) / 2
         covariance += np.eye(channels) * (_SHRINKAGE * covariance.trace() / channels + 1e-9)
-        difference = middles.mean(0) - corners.mean(0)
+        difference = animal.mean(0) - ground.mean(0)
         direction = np.linalg.solve(covariance, difference)
         direction /= difference @ direction + 1e-9
-        return cls(direction.astype(np.float32), float(corners.mean(0) @ direction))
+        return cls(direction.astype(np.float32), float(ground.mean(0) @ direction))
+
+    def of_cells(self, maps: Floats) -> Floats:
+        return np.asarray(maps.astype(np.float32, copy=False) @ self.direction - self.offset, np.float32)
 
 
 def on_animal(photo: Appearance, foreground: Foreground | None) -> Floats:
@@ -49,5 +59,5 @@ def on_animal(photo: Appearance, foreground: Foreground | None) -> Floats:
     x, y = photo.markings.points[: photo.markings.count].T
     if foreground is None or photo.feature_map is None or photo.feature_map.shape[2] != len(foreground.direction):
         return np.asarray(1.3 - np.hypot(x / SIDE_PX - 0.5, y / SIDE_PX - 0.5) * 2.2, np.float32)
-    cells = photo.feature_map.astype(np.float32, copy=False) @ foreground.direction - foreground.offset
+    cells = foreground.of_cells(photo.feature_map)
     return np.asarray(cv2.resize(cells, (SIDE_PX, SIDE_PX))[y, x], np.float32)

@@ -35,12 +35,16 @@ class NetworkConfig:
     """Whether a MobileNetV2 ends inside its last block, without its two largest convolutions."""
     fdsnorm: bool = False
     drop_path: float = 0.0
+    foreground: bool = False
+    """Whether a learnt map of the animal weights the pooling, which then reads stages 3 to 5 whatever `pool_stages`."""
 
     def __post_init__(self) -> None:
         if not self.backbone.startswith("mobilenetv2_") and not self.is_transformer:
             raise InputError(f"the backbone must be one of timm's mobilenetv2 or vit models, not '{self.backbone}'")
-        if self.is_transformer and (self.pool_stages or self.shallow or self.dara):
-            raise InputError("pool_stages, shallow and DARA's experts need a mobilenetv2 backbone")
+        if self.is_transformer and (self.pool_stages or self.shallow or self.foreground or self.dara):
+            raise InputError("pool_stages, shallow, foreground and DARA's experts need a mobilenetv2 backbone")
+        if self.foreground and (self.height % 32 or self.width % 32):
+            raise InputError("with foreground, height and width must be multiples of 32")
         if (not self.is_transformer and (self.fdsnorm or self.drop_path)) or not 0 <= self.drop_path < 1:
             raise InputError("fdsnorm and drop_path need a vit backbone, and drop_path must be from 0 to under 1")
         if not all(32 <= side <= 1024 for side in self.size) or not 8 <= self.embedding_dim <= 1280:

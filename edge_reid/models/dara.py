@@ -1,5 +1,7 @@
 """DARA's router and low-rank experts (Xie and Xu, arXiv 2607.16644)."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -8,6 +10,14 @@ from edge_reid.models.statistics import NAMES
 CUE_DIM, HIDDEN_DIM = 16, 32
 # Softmax turns this into exactly zero, and FP16 can hold it.
 _MASKED = -1e4
+
+
+class Routing(NamedTuple):
+    """Each is (crops, experts)."""
+
+    weights: Tensor
+    scores: Tensor
+    """Before the lowest are dropped."""
 
 
 class Router(nn.Module):
@@ -21,10 +31,10 @@ class Router(nn.Module):
             nn.Linear(len(NAMES) + CUE_DIM, HIDDEN_DIM), nn.ReLU(), nn.Linear(HIDDEN_DIM, experts)
         )
 
-    def forward(self, statistics: Tensor, stage3: Tensor) -> Tensor:
+    def forward(self, statistics: Tensor, stage3: Tensor) -> Routing:
         scores = self.scores(torch.cat([statistics, self.cue(stage3.mean((2, 3)).float())], 1))
         lowest_kept = scores.topk(self.top_k, dim=1).values.amin(1, keepdim=True)
-        return torch.where(scores < lowest_kept, _MASKED, scores).softmax(1)
+        return Routing(torch.where(scores < lowest_kept, _MASKED, scores).softmax(1), scores)
 
 
 class ExpertBank(nn.Module):

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from edge_reid.core.errors import InputError
 from edge_reid.models.backbone import Backbone
 from edge_reid.models.config import DaraConfig, NetworkConfig
-from edge_reid.models.dara import ExpertBank, Router
+from edge_reid.models.dara import ExpertBank, Router, Routing
+from edge_reid.models.foreground import PARTS, ForegroundPooling
 from edge_reid.models.statistics import DegradationStatistics
 from edge_reid.models.transformer import Transformer
 
@@ -18,7 +19,9 @@ class Features(NamedTuple):
     maps: tuple[Tensor, ...]
     """The outputs of stage 4, stage 5 and the last convolution; or a ViT's last tokens, channels first."""
     pooled: Tensor
-    routing: Tensor | None
+    routing: Routing | None
+    foreground: Tensor | None = None
+    """(crops, cells of stage 4): the log-odds that each shows the animal."""
 
 
 class Network(nn.Module):
@@ -27,6 +30,11 @@ class Network(nn.Module):
         self.config = replace(config, dara=None)
         self.backbone: Any = (Transformer if config.is_transformer else Backbone)(config, pretrained=pretrained)
         self.pooled_widths: list[int] = self.backbone.pooled_widths
+        self.pooling: ForegroundPooling | None = None
+        if config.foreground:
+            stage3, stage4, stage5 = self.backbone.stage_channels
+            self.pooling = ForegroundPooling(stage4, config.height // 16, config.width // 16)
+            self.pooled_widths = [PARTS * stage3, stage4, stage5, self.pooled_widths[-1]]
         if config.embedding_dim > sum(self.pooled_widths):
             raise InputError(f"embedding_dim can be at most {sum(self.pooled_widths)} with {config.backbone}")
         self.projection = nn.Linear(sum(self.pooled_widths), config.embedding_dim)
@@ -63,21 +71,25 @@ class Network(nn.Module):
         stage5 = self._repair("stage5", self.backbone.stage5(stage4), routing)
         expanded = self.backbone.expansion(stage5)
         maps = (stage4, stage5, expanded)
+        if self.pooling:
+            pooled, foreground = self.pooling(stage3, *maps)
+            return Features(maps, pooled, routing, foreground)
         pooled = torch.cat([each.mean((2, 3)) for each in maps[-len(self.pooled_widths) :]], 1)
         return Features(maps, pooled.float(), routing)
 
-    def _route(self, crops: Tensor, stage3: Tensor) -> Tensor | None:
+    def _route(self, crops: Tensor, stage3: Tensor) -> Routing | None:
         if self.config.dara is None:
             return None
         if self.router is None or self.statistics is None:
             experts = self.config.dara.experts
-            return torch.full((crops.shape[0], experts), 1 / experts, device=crops.device)
+            equal = torch.full((crops.shape[0], experts), 1 / experts, device=crops.device)
+            return Routing(equal, equal)
         with torch.autocast(crops.device.type, enabled=False):
-            routing: Tensor = self.router(self.statistics(crops), stage3)
+            routing: Routing = self.router(self.statistics(crops), stage3)
         return routing
 
-    def _repair(self, stage: str, features: Tensor, routing: Tensor | None) -> Tensor:
-        return self.experts[stage](features, routing) if stage in self.experts else features
+    def _repair(self, stage: str, features: Tensor, routing: Routing | None) -> Tensor:
+        return self.experts[stage](features, routing.weights) if routing and stage in self.experts else features
 
     def head(self, pooled: Tensor) -> Tensor:
         with torch.autocast(pooled.device.type, enabled=False):

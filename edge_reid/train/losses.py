@@ -50,9 +50,26 @@ def ranking_loss(student: Tensor, teacher: Tensor) -> Tensor:
     return functional.kl_div(mine, theirs, reduction="batchmean", log_target=True)
 
 
-def feature_loss(student: Tensor, teacher: Tensor) -> Tensor:
-    """The mean squared error, as a share of the teacher's variance within a channel."""
+def feature_loss(student: Tensor, teacher: Tensor, importance: Tensor | None = None) -> Tensor:
+    """The mean squared error, as a share of the teacher's variance within a channel.
+
+    `importance` is (crops, 1, height, width) at any scale, and weights the cells of maps.
+    """
     teacher = teacher.float()
     others = [axis for axis in range(teacher.ndim) if axis != 1]
-    variance = (teacher - teacher.mean(others, keepdim=True)).square().mean()
-    return functional.mse_loss(student.float(), teacher) / (variance + 1e-6)
+    variance = (teacher - teacher.mean(others, keepdim=True)).square().mean() + 1e-6
+    if importance is None:
+        return functional.mse_loss(student.float(), teacher) / variance
+    weights = functional.adaptive_avg_pool2d(importance, (teacher.shape[2], teacher.shape[3]))
+    errors = (student.float() - teacher).square().mean(1, keepdim=True)
+    return (errors * weights).sum() / (weights.sum() + 1e-6) / variance
+
+
+def balance_loss(weights: Tensor, scores: Tensor) -> Tensor:
+    """Lowers the scores of experts that take more than their share of a batch (Fedus, Zoph and Shazeer, 2022)."""
+    return weights.shape[1] * (weights.mean(0).detach() * scores.softmax(1).mean(0)).sum()
+
+
+def foreground_loss(log_odds: Tensor, masks: Tensor) -> Tensor:
+    """`log_odds` is (crops, cells), and `masks` (crops, 1, rows, columns) from 0 to 1."""
+    return functional.binary_cross_entropy_with_logits(log_odds, masks.flatten(1))

@@ -13,14 +13,19 @@ from edge_reid.core.arrays import Indices, Pixels
 from edge_reid.evaluation.corruptions import corrupt_at_random
 from edge_reid.media import resize
 from edge_reid.models.fdsnorm import FDSNorm
-from edge_reid.models.network import Network
+from edge_reid.models.network import Features, Network
 from edge_reid.train import losses
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.degradations import degrade
 from edge_reid.train.hardware import device_of, in_batches, mixed_precision, to_batch
+from edge_reid.train.masks import Masks
 from edge_reid.train.neighbourhoods import Neighbourhoods
 from edge_reid.train.recipe import CnmConfig, Stage
-from edge_reid.train.views import augmixed, mirrored, shifted, varied
+from edge_reid.train.start import Teacher
+from edge_reid.train.views import augmixed, colours, mirrored, moved, shifted, varied
+
+# Ground that stayed in place still teaches a little, so that a crop with no animal keeps its own look.
+_IMPORTANCE_OF_GROUND = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,9 @@ class Guides:
     """What any stage can learn from besides its own losses."""
 
     cnm: CnmConfig = field(default_factory=CnmConfig)
-    teacher: Network | None = None
+    teacher: Teacher | None = None
+    masks: Masks | None = None
+    """For a network with a foreground map."""
 
 
 class Objective(nn.Module, ABC):
@@ -76,10 +83,23 @@ class Objective(nn.Module, ABC):
                 cnm.remember(taught, species)
         return total
 
-    def embed(self, crops: list[Pixels]) -> Tensor:
+    def photo(self, index: int | np.integer) -> Pixels:
+        """With its mask as a fourth channel, if the network has a map to learn."""
+        return self.guides.masks.photo(index) if self.guides.masks else self.data[index]
+
+    def features(self, crops: list[Pixels]) -> Features:
         with mixed_precision(self.device):
-            embeddings: Tensor = self.network(to_batch(crops, self.device))
-        return embeddings
+            return self.network.features(to_batch(crops, self.device))
+
+    def cell_masks(self, views: list[Pixels]) -> Tensor:
+        """(views, 1, rows, columns): how much of each cell of stage 4 is animal."""
+        masks = to_batch((view[..., 3] for view in views), self.device)
+        return nn.functional.avg_pool2d(masks[:, None] / 255, 16)
+
+    def foreground_loss(self, features: Features, views: list[Pixels]) -> Tensor:
+        if features.foreground is None:
+            return features.pooled.new_zeros(())
+        return losses.foreground_loss(features.foreground, self.cell_masks(views))
 
 
 class Supervised(Objective):
@@ -96,7 +116,7 @@ class Supervised(Objective):
         """Which photos, whether each is mirrored, and their views."""
         indices = self.data.draw_balanced(self.stage.identities, self.stage.photos_each, rng)
         flips = rng.integers(2, size=len(indices))
-        photos = (mirrored(self.data[i]) if flip else self.data[i] for i, flip in zip(indices, flips, strict=True))
+        photos = (mirrored(self.photo(i)) if flip else self.photo(i) for i, flip in zip(indices, flips, strict=True))
         return indices, flips, [shifted(each, self.size, rng) for each in photos]
 
     def corrupted(self, views: list[Pixels], rng: Generator) -> list[Pixels]:
@@ -112,10 +132,16 @@ class Finetune(Supervised):
 
     def loss(self, rng: Generator) -> Tensor:
         indices, _, views = self.draw(rng)
+        clean = [colours(view) for view in views]
         if self.stage.augmix:
-            views = [augmixed(view, rng) for view in views]
-        embeddings = self.embed(self.corrupted(views, rng))
-        return self.reid_loss(embeddings, self.labels[indices]) + self.guidance(embeddings, views, indices)
+            clean = [augmixed(view, rng) for view in clean]
+        features = self.features(self.corrupted(clean, rng))
+        embeddings = self.network.head(features.pooled)
+        return (
+            self.reid_loss(embeddings, self.labels[indices])
+            + self.foreground_loss(features, views)
+            + self.guidance(embeddings, clean, indices)
+        )
 
 
 class Retrofit(Supervised):
@@ -126,14 +152,16 @@ class Retrofit(Supervised):
         # The teacher is frozen and sees the original, so each photo has just two targets, computed once.
         flipped = (mirrored(resize(data[index], self.size)) for index in range(len(data)))
         self.targets = torch.stack([self.start, in_batches(network, flipped, self.device)])
-        for frozen in (network.backbone, network.projection, network.neck, self.class_vectors):
-            frozen.requires_grad_(False)
+        for frozen in (network.backbone, network.projection, network.neck, network.pooling, self.class_vectors):
+            if frozen is not None:
+                frozen.requires_grad_(False)
 
     def loss(self, rng: Generator) -> Tensor:
         indices, flips, views = self.draw(rng)
+        views = [colours(view) for view in views]
         labels, teacher = self.labels[indices], self.targets[flips, indices]
         # One batch, so that BatchNorm sees the same mixture that its running statistics will hold.
-        clean, corrupted = self.embed(views + self.corrupted(views, rng)).chunk(2)
+        clean, corrupted = self.network.head(self.features(views + self.corrupted(views, rng)).pooled).chunk(2)
         return (
             self.reid_loss(clean, labels)
             + self.reid_loss(corrupted, labels)
@@ -144,7 +172,7 @@ class Retrofit(Supervised):
 
 
 class Distil(Objective):
-    """With no labels: from a degraded view, reproduce the teacher's feature maps of the clean one."""
+    """With no labels: from a degraded view, perhaps on other ground, reproduce the teacher's feature maps of the clean one."""
 
     def __init__(self, network: Network, data: TrainingSet, stage: Stage, guides: Guides) -> None:
         super().__init__(network, data, stage, guides)
@@ -158,19 +186,37 @@ class Distil(Objective):
 
     def loss(self, rng: Generator) -> Tensor:
         indices = self.data.draw(self.stage.batch_size, rng)
-        views = [varied(self.data[index], rng) for index in indices]
-        clean = [resize(view, self.size) for view in views]
-        shown = list(clean)
-        for index in np.flatnonzero(rng.random(len(views)) < self.stage.corrupted_share):
-            shown[index] = degrade(views[index], self.size, rng)
+        large = [varied(self.photo(index), rng) for index in indices]
+        views = [resize(view, self.size) for view in large]
+        clean = [colours(view) for view in views]
+        shown, is_moved = self._spoil(large, rng)
         with mixed_precision(self.device):
             teacher = self.teacher.features(to_batch(clean, self.device))
-            student = self.network.features(to_batch(shown, self.device))
-        pairs = zip((*student.maps, student.pooled), (*teacher.maps, teacher.pooled), strict=True)
-        dense = torch.stack([losses.feature_loss(*pair) for pair in pairs]).sum()
-        embeddings = self.network.head(student.pooled), self.teacher.head(teacher.pooled)
-        individual = self.stage.individual_weight * losses.individual_loss(*embeddings)
-        return dense + individual + self.guidance(embeddings[0], clean, indices)
+        student = self.features(shown)
+
+        importance = None
+        if self.guides.masks:
+            of_ground = torch.from_numpy(np.where(is_moved, 0, _IMPORTANCE_OF_GROUND).astype(np.float32))
+            importance = torch.maximum(self.cell_masks(views), of_ground.view(-1, 1, 1, 1).to(self.device))
+        dense = [losses.feature_loss(*pair, importance) for pair in zip(student.maps, teacher.maps, strict=True)]
+        embeddings = self.network.head(student.pooled)
+        return (
+            torch.stack([*dense, losses.feature_loss(student.pooled, teacher.pooled)]).sum()
+            + self.stage.individual_weight * losses.individual_loss(embeddings, self.teacher.head(teacher.pooled))
+            + self.foreground_loss(student, views)
+            + (self.stage.balance_weight * losses.balance_loss(*student.routing) if student.routing else 0)
+            + self.guidance(embeddings, clean, indices)
+        )
+
+    def _spoil(self, views: list[Pixels], rng: Generator) -> tuple[list[Pixels], list[bool]]:
+        """What the student sees of each view, and whether that is on other ground."""
+        masks, shown, is_moved = self.guides.masks, [], []
+        for view, is_degraded in zip(views, rng.random(len(views)) < self.stage.corrupted_share, strict=True):
+            moves = masks is not None and rng.random() < self.stage.moved_share
+            pixels = moved(view, masks.ground(view.shape[:2], rng)) if masks and moves else colours(view)
+            shown.append(degrade(pixels, self.size, rng) if is_degraded else resize(pixels, self.size))
+            is_moved.append(moves)
+        return shown, is_moved
 
 
 OBJECTIVES: dict[str, type[Objective]] = {"finetune": Finetune, "retrofit": Retrofit, "distil": Distil}

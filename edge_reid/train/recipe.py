@@ -55,6 +55,8 @@ class Stage:
     label_smoothing: Amount = 0.1
     cnm: bool = False
     teacher_weight: Amount = 1.0
+    moved_share: Amount = 0.0
+    balance_weight: Amount = 0.0
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -63,8 +65,8 @@ class Stage:
             raise InputError(f"the optimiser must be {' or '.join(OPTIMISERS)}, and label_smoothing at most 1")
         if min(self.epochs, self.learning_rate, self.shrinkage) <= 0:
             raise InputError("epochs, learning_rate and shrinkage must be above 0")
-        if min(self.identities, self.photos_each) < 2 or self.corrupted_share > 1:
-            raise InputError("identities and photos_each must be at least 2, and corrupted_share at most 1")
+        if min(self.identities, self.photos_each) < 2 or max(self.corrupted_share, self.moved_share) > 1:
+            raise InputError("identities and photos_each must be at least 2, and each share at most 1")
 
     @property
     def batch_size(self) -> int:

@@ -21,10 +21,12 @@ from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.folder import claim, has_begun, stage_file, stages_done
 from edge_reid.train.hardware import keep_freed_memory
+from edge_reid.train.masks import Masks
+from edge_reid.train.objectives import Guides
 from edge_reid.train.processes import join, team
 from edge_reid.train.recipe import Recipe, choose_recipe
 from edge_reid.train.stages import new_network, reference_crops, run_stage
-from edge_reid.train.start import load_start
+from edge_reid.train.start import load_start, load_teacher
 from edge_reid.train.validation import Validation, hold_out, validate
 
 log = logging.getLogger(__name__)
@@ -71,7 +73,8 @@ def train(
         recipe: default, small, dara, std-ft, adapt or scl.
         config: A recipe file, in place of `recipe`.
         from_model: A checkpoint to start from, or "builtin". None starts from ImageNet weights.
-        teacher: A checkpoint whose rankings to learn, or "none". With several species, None first trains one.
+        teacher: A checkpoint or a timm model (`timm:NAME`) whose rankings to learn, or "none". With several species,
+            None first trains one.
         cnm: Cross-species neighbourhoods on or off, in place of the recipe's choice.
         epochs: The most epochs that any stage runs.
         holdout: The share of the individuals to keep out for validation, in place of the recipe's.
@@ -109,13 +112,13 @@ def train(
             log.info("Training an SCL teacher first, which --teacher none skips")
             shared: dict[str, Any] = {"epochs": epochs, "seed": seed, "device": device, "progress": progress}
             teacher = train(data, folder / _TEACHER, "scl", holdout=plan.holdout, **shared)
-    guide, guide_info = (None, None) if teacher is None or str(teacher) == "none" else load_start(teacher)
+    guide, guide_record = (None, None) if teacher is None or str(teacher) == "none" else load_teacher(teacher)
     provenance = {
         "recipe": asdict(plan),
         "seed": seed,
         "started_from": start_info.embedding_space if start_info else plan.network.backbone,
         "data": {"photos": len(photos), "individuals": len(photos.names), "sha256": photos.fingerprint},
-        "teacher": guide_info.embedding_space if guide_info else None,
+        "teacher": guide_record,
         "processes": accelerator.num_processes,
     }
     model = folder / "model.safetensors"
@@ -128,12 +131,16 @@ def train(
         keep_freed_memory()
         if done:
             start, _ = checkpoint.load(stage_file(folder, plan, done - 1))
-        network = start.to(processor) if start else new_network(plan, photos, seed, processor)
-        guide = guide.to(processor) if guide else None
+        start, masks = start.to(processor) if start else None, None
+        if shape.foreground:
+            with accelerator.main_process_first():
+                masks = Masks.of_run(folder / "masks.safetensors", photos, start, processor, progress)
+        network = start or new_network(plan, photos, seed, processor, masks)
+        guides = Guides(plan.cnm, guide.to(processor) if guide else None, masks)
         for number in range(done, len(plan.stages)):
             log.info("Stage %d of %d: %s", number + 1, len(plan.stages), plan.stages[number].kind)
             state = folder / f"stage-{number + 1}.resume"
-            run_stage(network, plan, number, photos, seed, state, progress=progress, teacher=guide)
+            run_stage(network, plan, number, photos, seed, state, progress=progress, guides=guides)
             if writes:
                 checkpoint.save(network, checkpoint.describe(network), stage_file(folder, plan, number))
                 state.unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from edge_reid.train.data import TrainingSet
 from edge_reid.train.hardware import device_of, in_batches, to_batch
 from edge_reid.train.head import fit_head
 from edge_reid.train.loop import optimise
+from edge_reid.train.masks import Masks, start_foreground
 from edge_reid.train.objectives import OBJECTIVES, Guides
 from edge_reid.train.recipe import Recipe
 
@@ -26,10 +27,12 @@ def reference_crops(data: TrainingSet, size: tuple[int, int], rng: Generator) ->
     return np.stack([corrupt_at_random(crop, rng) if index % 2 else crop for index, crop in enumerate(crops)])
 
 
-def new_network(recipe: Recipe, data: TrainingSet, seed: int, device: torch.device) -> Network:
+def new_network(recipe: Recipe, data: TrainingSet, seed: int, device: torch.device, masks: Masks | None) -> Network:
     """ImageNet weights, with a random rotation as the projection. If it is to be trained, the neck centres it."""
     torch.manual_seed(seed)
     network = Network(recipe.network, pretrained=True).to(device).eval()
+    if masks:
+        start_foreground(network, masks, data.draw(_REFERENCE_CROPS, np.random.default_rng(seed)).tolist())
     if not recipe.stages:
         torch.nn.init.zeros_(network.projection.bias)
         return network
@@ -49,7 +52,7 @@ def run_stage(
     state_file: Path,
     *,
     progress: bool,
-    teacher: Network | None = None,
+    guides: Guides,
 ) -> None:
     stage = recipe.stages[number]
     rng = np.random.default_rng((seed, number))
@@ -61,5 +64,5 @@ def run_stage(
     if stage.kind == "fit-head":
         fit_head(network, data, stage, rng, progress=progress)
     else:
-        objective = OBJECTIVES[stage.kind](network, data, stage, Guides(recipe.cnm, teacher))
+        objective = OBJECTIVES[stage.kind](network, data, stage, guides)
         optimise(objective, (seed, number, 1), state_file, progress=progress)

@@ -1,4 +1,4 @@
-"""Random views of a clean photo."""
+"""Random views of a clean photo. A fourth channel, where there is one, is the mask of the animal."""
 
 import cv2
 import numpy as np
@@ -46,14 +46,25 @@ def varied(pixels: Pixels, rng: Generator) -> Pixels:
     if rng.random() < 0.1:
         view = np.ascontiguousarray(np.rot90(view, int(rng.integers(1, 4))))
     if rng.random() < 0.15:
-        view = np.ascontiguousarray(view[..., rng.permutation(3)])
+        view = np.dstack([view[..., rng.permutation(3)], view[..., 3:]])
     if rng.random() < 0.25:
-        view = _patterned(view, rng)
+        view = patterned(view, rng)
     return view
 
 
-def _patterned(pixels: Pixels, rng: Generator) -> Pixels:
-    """Paint wavy stripes or patches over the middle of the picture."""
+def colours(view: Pixels) -> Pixels:
+    """Without the mask."""
+    return np.ascontiguousarray(view[..., :3])
+
+
+def moved(view: Pixels, ground: Pixels) -> Pixels:
+    """The animal of a view that has a mask, on other ground of the same size."""
+    on_animal = view[..., 3].astype(np.float32) / 255
+    return np.asarray(cv2.blendLinear(colours(view), ground, on_animal, 1 - on_animal))
+
+
+def patterned(pixels: Pixels, rng: Generator) -> Pixels:
+    """Paint wavy stripes or patches over the animal or, with no mask, over the middle of the picture."""
     height, width = pixels.shape[:2]
 
     def field(cells: int) -> np.ndarray:
@@ -69,6 +80,9 @@ def _patterned(pixels: Pixels, rng: Generator) -> Pixels:
     else:
         marks = field(int(rng.integers(4, 24))) + 0.25 * field(30)
     body = (4 * (rng.uniform(0.6, 1.6) - x * x - y * y + 0.2 * field(4))).clip(0, 1)
+    if pixels.shape[2] > 3:
+        body = pixels[..., 3].astype(np.float32) / 255
     ink = ((marks - rng.uniform(-0.2, 0.7)) * 5).clip(0, 1) * body * rng.uniform(0.7, 1)
-    colour = np.full_like(pixels, rng.integers(0, 45) if rng.random() < 0.75 else rng.integers(190, 256))
+    colour = pixels.copy()
+    colour[..., :3] = rng.integers(0, 45) if rng.random() < 0.75 else rng.integers(190, 256)
     return np.asarray(cv2.blendLinear(pixels, colour, 1 - ink, ink))
