@@ -1,6 +1,6 @@
 """The trainings and evaluations behind docs/accuracy.md."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +21,8 @@ from edge_reid.train import train
 RECIPES = Path(__file__).parents[1] / "train"
 TRIALS = 10
 ATRW_EPOCHS = 20
+ABLATION_HOLDOUT, ABLATION_SEEDS = 0.4, (0, 1)
+"""The default recipe's ablations leave dogs out, so that the matcher can be fitted on dogs that a model never saw."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,17 @@ class Model:
     target: str | None = None
     precision: str = "int8"
     backend: str = "auto"
+    seed: int = 0
 
     @property
     def name(self) -> str:
-        return f"{self.data}/{self.recipe}" + (f".{self.target}-{self.precision}-{self.backend}" if self.target else "")
+        run = f"{self.data}/{self.recipe}" + (f"-{self.seed}" if self.seed else "")
+        return run + (f".{self.target}-{self.precision}-{self.backend}" if self.target else "")
 
     def path(self) -> Path:
         if self.target:
             out = RUNS / "exports" / f"{self.name}.{'xml' if self.target == 'openvino' else 'onnx'}"
-            source = builtin.MASTER if self.recipe == "builtin" else Model(self.recipe, self.data).path()
+            source = builtin.MASTER if self.recipe == "builtin" else replace(self, target=None).path()
             return out if out.exists() else export(source, self.target, self.precision, out=out).path
         if self.recipe in ("builtin", "builtin-float"):
             return builtin.INT8 if self.recipe == "builtin" else builtin.MASTER
@@ -55,7 +59,8 @@ class Model:
             config=config if config.exists() else None,
             from_model=Model("std-ft", self.data).path() if retrofits else None,
             epochs=ATRW_EPOCHS if self.data == "atrw" else None,
-            holdout=0,
+            holdout=ABLATION_HOLDOUT if self.recipe.startswith("default-ablations") else 0,
+            seed=self.seed,
         ).path
 
 
