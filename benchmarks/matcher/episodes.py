@@ -1,5 +1,6 @@
 """Made galleries, ordinary and dirty, with the clues that the matcher finds for the animals that pass them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.matcher import populations
-from benchmarks.matcher.populations import SIZE, Individual
+from benchmarks.matcher.populations import Individual
 from benchmarks.matcher.spoiling import POOR, Scenery
 from edge_reid import Embedder
 from edge_reid.core.arrays import Floats, Pixels
@@ -17,7 +18,6 @@ from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.index import Index
 from edge_reid.matching.matcher import Look, Matcher, PhotosInMemory, choose_probes, measure_strangers
 from edge_reid.matching.metric import Metric, unit
-from edge_reid.media import resize
 from edge_reid.media.drawn import Animal
 
 STRANGER, NO_ANIMAL, PROBE = -1, -2, -3
@@ -74,11 +74,21 @@ def _some(items: list, count: int, rng: Generator) -> list:
     return [items[place] for place in rng.permutation(len(items))[:count]]
 
 
+@dataclass(frozen=True)
+class Understudy:
+    """A model like the built-in one, and the training dogs that it never saw. Only those show how it does on dogs."""
+
+    model: Path
+    unseen: frozenset[str]
+
+
 class Director:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, understudies: Sequence[Understudy]) -> None:
+        self._dogs = populations.in_new_poses(data / "mpdd/train")
+        self._understudies = [(Embedder(each.model, threads=1), each.unseen) for each in understudies]
         self.embedder, self.scenery = Embedder(threads=1), Scenery(data / "caltech")
         self.species = {
-            "dogs": populations.photographed(data / "mpdd/train"),
+            "dogs": list(self._dogs.values()),
             "tigers": populations.photographed(data / "atrw/train", populations.TIGERS_SEEN_TWICE),
             "cattle": populations.photographed(data / "opencows/train"),
             "striped": populations.drawn(populations.striped, 2),
@@ -89,17 +99,23 @@ class Director:
         }
         everyone = [animal for population in self.species.values() for animal in population]
         # Only the populations' own crops come up again, and only they live long enough to be known by their ids.
-        self._described = {id(crop): None for each in everyone for view in vars(each).values() for crop in view}
+        self._lasting = {id(crop) for each in everyone for view in vars(each).values() for crop in view}
+        self._described: dict[tuple[Embedder, int], Appearance] = {}
 
     def episode(self, seed: int, species: dict[str, float] = TAUGHT | HELD_OUT) -> Episode:
         rng = np.random.default_rng(seed)
         episode = Episode(_draw(species, rng), _draw(_KINDS, rng))
-        cast = self._cast(episode, rng)
-        photos = PhotosInMemory(self._describe(crop) for crop, _ in cast.enrolled)
-        queries = [self._describe(crop) for crop, *_ in cast.asked]
+        embedder, animals, extras = self.embedder, self.species[episode.species], []
+        if episode.species == "dogs":
+            embedder, unseen = self._understudies[rng.integers(len(self._understudies))]
+            animals = [dog for name, dog in self._dogs.items() if name in unseen]
+            extras = [dog for name, dog in self._dogs.items() if name not in unseen]
+        cast = self._cast(episode, animals, extras, rng)
+        photos = PhotosInMemory(self._describe(embedder, crop) for crop, _ in cast.enrolled)
+        queries = [self._describe(embedder, crop) for crop, *_ in cast.asked]
         labels = np.array([label for _, label in cast.enrolled])
-        # The built-in model was trained on these very dogs, and users' models may be far weaker than it.
-        if episode.species not in HELD_OUT and rng.random() < (0.7 if episode.species == "dogs" else 0.3):
+        # Users' models may be far weaker than ours.
+        if episode.species not in HELD_OUT and rng.random() < 0.2:
             photos[:], queries = _weaken(photos, labels, queries, rng)
         vectors = np.array([photo.vector for photo in photos])
         is_plain_metric = episode.species not in HELD_OUT and rng.random() < 0.1
@@ -113,22 +129,26 @@ class Director:
             episode.rows += [_row(matcher, look, query, truth, is_corrupted) for look in matcher.looks(query)]
         return episode
 
-    def _describe(self, crop: Pixels) -> Appearance:
-        found = self._described.get(id(crop)) or describe(self.embedder, resize(crop, SIZE))
-        if id(crop) in self._described:
-            self._described[id(crop)] = found
+    def _describe(self, embedder: Embedder, crop: Pixels) -> Appearance:
+        found = self._described.get((embedder, id(crop))) or describe(embedder, crop)
+        if id(crop) in self._lasting:
+            self._described[embedder, id(crop)] = found
         return found
 
-    def _cast(self, episode: Episode, rng: Generator) -> _Cast:
-        kind, animals = episode.kind, _some(self.species[episode.species], 999, rng)
-        count = max(_draw(_INDIVIDUALS, rng), 1 if kind == "plain" else 5)
-        count = rng.choice([1, 1, 1, 2]) if kind == "lone" else min(count, len(animals) // 2)
+    def _cast(self, episode: Episode, animals: list[Individual], extras: list[Individual], rng: Generator) -> _Cast:
+        """`extras` fill a gallery that is larger than half of `animals`, and are never asked about."""
+        kind, animals = episode.kind, _some(animals, len(animals), rng)
+        wanted = max(_draw(_INDIVIDUALS, rng), 1 if kind == "plain" else 5)
+        count = rng.choice([1, 1, 1, 2]) if kind == "lone" else min(wanted, len(animals) // 2)
         episode.photos_each = _draw(_PHOTOS_EACH, rng)
         depths = [99] + [1] * count if kind == "lopsided" else [episode.photos_each] * count
         cast = _Cast([], _queries(animals[:count], 12, rng, known=True) + _queries(animals[count:], 14, rng))
         for label, (animal, depth) in enumerate(zip(animals[:count], depths, strict=False)):
             start = rng.integers(max(len(animal.early) - depth, 0) + 1)
             cast.enrolled += [(crop, label) for crop in animal.early[start : start + depth]]
+        if kind == "plain":
+            for label, animal in enumerate(_some(extras, wanted - count, rng), count):
+                cast.enrolled += [(crop, label) for crop in _some(animal.early, episode.photos_each, rng)]
 
         # A taught episode holds nothing of a held-out species, not even as bystanders.
         choices = [name for name in TAUGHT if name != episode.species and "dogs" in (name, episode.species)]

@@ -10,10 +10,10 @@ from numpy.random import Generator
 
 from benchmarks.matcher.spoiling import corrupted
 from edge_reid.core.arrays import Floats, Pixels
+from edge_reid.matching.markings import SQUARE
 from edge_reid.media import Picture, resize
 from edge_reid.media.drawn import HEIGHT, WIDTH, Animal
 
-SIZE = (176, 176)
 _DRAWN_INDIVIDUALS, _SHOTS_AN_ENCOUNTER = 60, 3
 TIGERS_SEEN_TWICE = {"28": "27", "117": "114", "247": "250", "142": "145", "94": "97"}
 """In ATRW's training split, each key's photos show the same stripes as its value's. The pairs are model-labelled, from
@@ -35,7 +35,7 @@ class Individual:
         split = max(2 * len(shots) // 3, 1)
         early, late = shots[:split][:16], shots[split:][-6:]
         views = early, late, [corrupted(shot, rng) for shot in late]
-        return cls(*([resize(shot, SIZE) for shot in view] for view in views))
+        return cls(*([resize(shot, SQUARE) for shot in view] for view in views))
 
 
 def photographed(folder: Path, without: Container[str] = ()) -> list[Individual]:
@@ -45,6 +45,17 @@ def photographed(folder: Path, without: Container[str] = ()) -> list[Individual]
         for animal in sorted(folder.iterdir())
         if animal.name not in without
     ]
+
+
+def in_new_poses(folder: Path) -> dict[str, Individual]:
+    """Each animal's queries are the photos that are least like its others, and not the next frames of a video."""
+    rng, population = np.random.default_rng(0), {}
+    for animal in sorted(folder.iterdir()):
+        shots = [Picture(path).crop() for path in sorted(animal.iterdir())]
+        correlations = np.atleast_2d(np.corrcoef([resize(shot, (16, 16)).ravel() for shot in shots]))
+        np.fill_diagonal(correlations, -1)
+        population[animal.name] = Individual.of([shots[place] for place in np.argsort(-correlations.max(1))], rng)
+    return population
 
 
 def _field(cells: int, rng: Generator) -> Floats:

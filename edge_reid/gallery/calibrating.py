@@ -94,7 +94,7 @@ def store(gallery: Gallery, embedder: Embedder, calibration: Calibration | None 
 
     All of it can be made again, so a gallery that cannot be written to just now is left as it is.
     """
-    photos = StoredPhotos(gallery, embedder.info.input_size)
+    photos = StoredPhotos(gallery)
     with suppress(GalleryError):
         _store_missing_markings(gallery, photos)
         if stored_calibration(gallery):

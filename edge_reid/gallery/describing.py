@@ -3,10 +3,14 @@
 from edge_reid.core.arrays import Pixels
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.markings import Markings
+from edge_reid.matching.markings import SQUARE, Markings
+from edge_reid.media import resize
 
 
-def describe(embedder: Embedder, crop: Pixels) -> Appearance:
-    """The appearance of a crop that has the model's input size."""
-    vectors, maps = embedder.backend.run_with_maps(crop[None])
-    return Appearance(crop, vectors[0], None if maps is None else maps[0], Markings.of(crop))
+def describe(embedder: Embedder, crop: Pixels, model_input: Pixels | None = None) -> Appearance:
+    """The appearance of a crop of any size. `model_input` is the same at the model's size, if the caller has that."""
+    if model_input is None:
+        model_input = resize(crop, embedder.info.input_size)
+    vectors, maps = embedder.backend.run_with_maps(model_input[None])
+    square = resize(crop, SQUARE)
+    return Appearance(square, vectors[0], None if maps is None else maps[0], Markings.of(square))

@@ -62,13 +62,13 @@ class Recogniser:
     ) -> None:
         self.gallery, self.embedder = gallery, embedder
         self.false_match_rate = checked_rate(false_match_rate)
-        self.photos = StoredPhotos(gallery, embedder.info.input_size)
+        self.photos = StoredPhotos(gallery)
         self.kinds = Kinds(gallery, embedder)
         self._index_when_stored: Index | None = None
         self._matcher: Matcher | None = None
 
     def describe(self, crop: Pixels) -> Appearance:
-        """What `Query` needs of a crop that has the model's input size."""
+        """What `Query` needs of a crop."""
         return describe(self.embedder, crop)
 
     def matcher(self) -> Matcher | None:

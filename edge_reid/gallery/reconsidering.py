@@ -17,7 +17,7 @@ from edge_reid.gallery.sightings import Filter
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.scene import LEAST_FRAME_PIXELS
 from edge_reid.matching.suggesting import as_candidate
-from edge_reid.media import load_crop
+from edge_reid.media import Picture
 from edge_reid.store import log
 from edge_reid.store.database import Row
 from edge_reid.store.records import key_of
@@ -124,7 +124,7 @@ class LogReader:
 
     def _describe_jpeg(self, jpeg: bytes) -> Appearance | None:
         try:
-            return self.recogniser.describe(load_crop(jpeg, self.embedder.info.input_size))
+            return self.recogniser.describe(Picture(jpeg).crop())
         except ImageError:
             return None
 

@@ -11,8 +11,8 @@ from edge_reid.core.errors import GalleryError, ImageError
 from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.inference.embedder import Embedder
-from edge_reid.matching.markings import Markings
-from edge_reid.media import load_crop
+from edge_reid.matching.markings import SQUARE, Markings
+from edge_reid.media import Picture, load_crop
 from edge_reid.store import catalogue, derived
 
 # About 32 MB: each is kept as stored, and laid out for the processor.
@@ -23,9 +23,8 @@ _CROPS_AT_ONCE = 256
 class StoredPhotos:
     """A photo's number is never used again and its crop never changes, so what has been read can be kept."""
 
-    def __init__(self, gallery: Gallery, size: tuple[int, int]) -> None:
-        """`size` is the model's input size."""
-        self._db, self._size = gallery.db, size
+    def __init__(self, gallery: Gallery) -> None:
+        self._db = gallery.db
         self._markings = lru_cache(_MARKINGS_KEPT)(self._read_markings)
         self._id = lru_cache(_MARKINGS_KEPT)(partial(catalogue.photo_id, self._db))
 
@@ -44,9 +43,9 @@ class StoredPhotos:
     def crop(self, number: int) -> Pixels:
         """A crop that is damaged, or that another process has just removed, is black and matches nothing."""
         try:
-            return load_crop(catalogue.crop(self._db, number) or b"", self._size)
+            return Picture(catalogue.crop(self._db, number) or b"").crop()
         except ImageError:
-            return np.zeros((*self._size, 3), np.uint8)
+            return np.zeros((*SQUARE, 3), np.uint8)
 
     def _read_markings(self, number: int) -> Markings:
         return Markings.from_bytes(derived.markings(self._db, number)) or Markings.of(self.crop(number))

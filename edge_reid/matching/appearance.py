@@ -14,7 +14,7 @@ _MIDDLE = (slice(SIDE_PX // 5, -SIDE_PX // 5),) * 2
 @dataclass(frozen=True, eq=False)
 class Appearance:
     crop: Pixels = field(repr=False)
-    """At the model's input size."""
+    """Stretched to the markings' square."""
     vector: Floats = field(repr=False)
     """The embedding, as the model gave it."""
     feature_map: Floats | None = field(repr=False)

@@ -16,6 +16,7 @@ from edge_reid.media import resize
 
 SIDE_PX = 176
 """Every crop is stretched to this square, whatever the model's input."""
+SQUARE = SIDE_PX, SIDE_PX
 POINTS, DIMENSIONS = 240, 64
 """As many as fit one 16 kB page of a gallery file."""
 LEVELS = 127
@@ -81,8 +82,7 @@ class Markings:
 
 
 def grey_square(crop: Pixels) -> Floats:
-    grey = cv2.cvtColor(np.ascontiguousarray(crop), cv2.COLOR_RGB2GRAY)
-    return resize(np.asarray(grey), (SIDE_PX, SIDE_PX)).astype(np.float32)
+    return cv2.cvtColor(np.ascontiguousarray(resize(crop, SQUARE)), cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
 def blur(image: Floats, sigma_px: float) -> Floats:
