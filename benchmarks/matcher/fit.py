@@ -3,7 +3,8 @@
     python -m benchmarks.matcher.fit [whitening] [prior] [episodes] [weights]
 
 The networks learn from MPDD's training dogs and from drawn animals. Tigers and cattle, which they never see, then set
-the bar and the scale of the confidence. A killed run goes on where it stopped. Delete runs/accuracy/matcher to start again.
+the bar and the scale of the confidence. A killed run goes on where it stopped. To start again, delete
+runs/accuracy/matcher.
 """
 
 import json

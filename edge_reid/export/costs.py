@@ -10,7 +10,9 @@ from onnx import ModelProto, NodeProto
 from edge_reid.export.graph import Editor
 
 PARTS = ("backbone", "statistics", "router", "experts", "head")
-_PREFIXES = dict(zip(("backbone.", "statistics.", "router.", "experts.", "projection."), PARTS, strict=True))
+_PREFIXES = {f"{part}.": part for part in PARTS[:-1]} | {"pooling.": "head", "projection.": "head"}
+# Fixed matrices that only move values about.
+_NOT_LEARNED = (".spread", ".to_coarse")
 _REDUCTIONS = ("ReduceMean", "ReduceMin", "ReduceMax", "ReduceSum", "TopK")
 _ELEMENTWISE = ("Add", "Sub", "Mul", "Div", "Abs", "Sqrt", "Log", "Relu", "Clip", "Less", "Where", "Softmax")
 
@@ -41,7 +43,7 @@ def count_costs(model: ModelProto, *, all_backbone: bool = False) -> dict[str, d
         if node.op_type in ("Conv", "Gemm", "MatMul"):
             weights, *bias = (prod(shapes[name]) for name in node.input[1:])
             macs = outputs * (prod(shapes[node.input[1]][1:]) if node.op_type == "Conv" else shapes[node.input[0]][-1])
-            if node.input[1] in constants and not node.input[1].endswith(".spread"):
+            if node.input[1] in constants and not node.input[1].endswith(_NOT_LEARNED):
                 cost.parameters += weights + sum(bias)
             cost.macs += macs
             cost.flops += 2 * macs + outputs * len(bias)

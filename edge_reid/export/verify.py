@@ -135,9 +135,10 @@ def _neighbour_agreement(expected: Floats, found: Floats) -> float:
 
 def _routing_agreement(source: ModelProto, converted: ModelProto, crops: Pixels) -> float | None:
     """The share of crops that are sent to the same experts in both."""
-    routing = [node.output[0] for node in source.graph.node if node.op_type == "Softmax"]
     if not any(tensor.name.startswith("router.") for tensor in source.graph.initializer):
         return None
+    # Any later one is the pooling's, which reads a map that the experts have already changed.
+    routing = [next(node.output[0] for node in source.graph.node if node.op_type == "Softmax")]
     before, after = (
         np.concatenate([each[0] for each in probe(graph, routing, crops)]) for graph in (source, converted)
     )

@@ -17,7 +17,6 @@ from edge_reid.gallery.tuning import FEWEST_INDIVIDUALS, FEWEST_PHOTOS_EACH
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.decision import bar
 from edge_reid.matching.index import Index
-from edge_reid.matching.markings import SIDE_PX
 from edge_reid.matching.matcher import Matcher, calibrate, choose_probes
 from edge_reid.matching.neighbours import ABSENT, Neighbours
 from edge_reid.matching.scores import nearness
@@ -83,7 +82,7 @@ def check(gallery: PathLike) -> Check:
             tuned = load_index(opened, metric=choose_metric(opened))
         report = Check(len(index.names), len(photos))
         if len(index.names) > 1:
-            stored = StoredPhotos(opened, (SIDE_PX, SIDE_PX))
+            stored = StoredPhotos(opened)
             matcher = Matcher(tuned, stored, calibrate(tuned, stored, partial(_appearances, stored)))
             _measure(index, matcher, photos, report)
             report.duplicates = _duplicates(matcher, stored)

@@ -3,8 +3,13 @@
 from edge_reid.core.arrays import Pixels
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.markings import SQUARE, Markings
+from edge_reid.matching.markings import SIDE_PX, SQUARE, Markings
 from edge_reid.media import resize
+
+
+def needed_size(input_size: tuple[int, int]) -> tuple[int, int]:
+    """The least height and width at which a crop serves both the model and the markings."""
+    return max(input_size[0], SIDE_PX), max(input_size[1], SIDE_PX)
 
 
 def describe(embedder: Embedder, crop: Pixels, model_input: Pixels | None = None) -> Appearance:

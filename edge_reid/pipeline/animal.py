@@ -8,8 +8,11 @@ from edge_reid.core.arrays import Pixels
 from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
+from edge_reid.gallery.describing import describe, needed_size
 from edge_reid.gallery.recognition import Query
+from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
+from edge_reid.matching.markings import SQUARE
 from edge_reid.media import Box, Picture, is_blank, resize
 from edge_reid.media.crop import limit_side, to_jpeg
 from edge_reid.store.records import STORED_SIDE_PX, Cutout, picture_key
@@ -20,7 +23,8 @@ class Animal:
     picture: Picture = field(repr=False)
     box: Box
     crop: Pixels = field(repr=False)
-    """At the model's input size."""
+    """Stretched to the markings' square."""
+    model_input: Pixels = field(repr=False)
     detection: Detection
     cutout: Cutout | None
     """What a gallery stores, if it was asked for."""
@@ -35,7 +39,11 @@ class Animal:
             jpeg = to_jpeg(limit_side(large, STORED_SIDE_PX))
             cutout = Cutout(picture_key(picture.content_hash(), box), jpeg, math.prod(picture.size))
             detection = replace(detection, time=detection.time or picture.taken_at)
-        return cls(picture, box, resize(picture.crop(detection.region, size), size), detection, cutout)
+        window = picture.crop(detection.region, needed_size(size))
+        return cls(picture, box, resize(window, SQUARE), resize(window, size), detection, cutout)
+
+    def appearance(self, embedder: Embedder) -> Appearance:
+        return describe(embedder, self.crop, self.model_input)
 
     def key(self) -> str:
         return self.cutout.key if self.cutout else picture_key(self.picture.content_hash(), self.box)

@@ -10,6 +10,7 @@ from edge_reid.core.errors import ImageError
 from edge_reid.core.parallel import ordered_map
 from edge_reid.core.sighting import Sighting
 from edge_reid.formats.frame import DAY_FIELD, Frame
+from edge_reid.gallery.describing import needed_size
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.media import Picture, is_blank
 from edge_reid.pipeline.animal import Animal
@@ -57,7 +58,7 @@ class Examiner:
     def _embed(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
             if finding.animal and finding.appearance is None:
-                finding.appearance = self.recogniser.describe(finding.animal.crop)
+                finding.appearance = finding.animal.appearance(self.recogniser.embedder)
 
     def _examine(self, frame: Frame, stillness: Stillness) -> list[Finding]:
         if frame.is_clip:
@@ -87,7 +88,7 @@ class Examiner:
         for finding in findings:
             if finding.animal:
                 if finding.row.box not in stillness.appearances:
-                    stillness.appearances[finding.row.box] = self.recogniser.describe(finding.animal.crop)
+                    stillness.appearances[finding.row.box] = finding.animal.appearance(self.recogniser.embedder)
                 finding.appearance = stillness.appearances[finding.row.box]
         return findings
 
@@ -104,7 +105,8 @@ class Examiner:
             content=frame.content,
         )
         if len(frame.animals) > 1:
-            picture.prepare((animal.region for animal in frame.animals), self.recogniser.embedder.info.input_size)
+            needed = needed_size(self.recogniser.embedder.info.input_size)
+            picture.prepare((animal.region for animal in frame.animals), needed)
         findings = [self._cut(picture, replace(animal, time=time), row) for animal in frame.animals]
         findings += [bystander(picture, each, row, to_store=self.to_store) for each in frame.bystanders]
         picture.release()

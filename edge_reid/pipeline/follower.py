@@ -135,7 +135,7 @@ class Follower:
         animal = Animal.cut(picture, detection, self._recogniser.embedder.info.input_size)
         if is_blank(animal.crop):
             raise ImageError("the picture is blank")
-        appearance = self._recogniser.describe(animal.crop)
+        appearance = animal.appearance(self._recogniser.embedder)
         finding = Finding(replace(row, box=animal.box, content=detection.content), None, animal, appearance)
         alone = answer_together(self._recogniser, [finding])
         return finding, Glimpse(
@@ -151,7 +151,7 @@ class Follower:
         best, cutout = crops[0], crops[0].cutout
         finding = Finding(best.row, appearance=best.appearance)
         if animal := best.animal:
-            stored = Animal.cut(animal.picture, animal.detection, animal.crop.shape[:2], to_store=True)
+            stored = Animal.cut(animal.picture, animal.detection, animal.model_input.shape[:2], to_store=True)
             cutout = stored.cutout
         if cutout:
             cutout = self._with_own_key(cutout, best.row)

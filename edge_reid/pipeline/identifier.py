@@ -124,7 +124,7 @@ class Identifier:
             detection = Detection(path, name, region, species=species, viewpoint=viewpoint, fields=own_fields)
             try:
                 animal = Animal.cut(Picture(image), detection, self.embedder.info.input_size, to_store=True)
-                return animal.detection, animal.enrollable(), self.recogniser.describe(animal.crop)
+                return animal.detection, animal.enrollable(), animal.appearance(self.embedder)
             except ImageError as error:
                 raise named_error(image, error) from None
 
@@ -181,7 +181,7 @@ class Identifier:
         detection = Detection(region=box, species=species, viewpoint=viewpoint)
         try:
             animal = Animal.cut(Picture(image, quick=True), detection, self.embedder.info.input_size)
-            result = self.recogniser.recognise(animal.query([self.recogniser.describe(animal.crop)]))
+            result = self.recogniser.recognise(animal.query([animal.appearance(self.embedder)]))
             if result.status != "match":  # damage makes a known animal look like a stranger
                 animal.picture.verify()
             return with_verdict(self.gallery, result, animal.key, animal.box)

@@ -42,11 +42,11 @@ def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser
         return False
     animal = Animal.cut(picture, Detection(), recogniser.embedder.info.input_size)
     if not found:
-        whole = recogniser.describe(animal.crop)
+        whole = animal.appearance(recogniser.embedder)
         if kind.is_alike(whole.vector):
             return True
         return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
-    vector = recogniser.embedder.backend.run(animal.crop[None])[0]
+    vector = recogniser.embedder.backend.run(animal.model_input[None])[0]
     parts = _vectors(picture, found, recogniser)
     if is_filled:
         return kind.is_alike(vector) or not all(map(kind.is_unlike, parts))

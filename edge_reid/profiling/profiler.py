@@ -15,14 +15,14 @@ from edge_reid import builtin
 from edge_reid.core.errors import InputError, ModelError
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import usable_cores
-from edge_reid.gallery.describing import describe
+from edge_reid.gallery.describing import describe, needed_size
 from edge_reid.inference.backends import installed_backends, model_path
 from edge_reid.inference.detector import Detector
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.decision import decide
 from edge_reid.matching.index import Index
-from edge_reid.matching.markings import Markings
+from edge_reid.matching.markings import SQUARE, Markings
 from edge_reid.matching.matcher import Matcher, PhotosInMemory, calibrate
 from edge_reid.matching.metric import unit
 from edge_reid.media import Box, Picture, resize
@@ -179,15 +179,15 @@ def _wake(embedder: Embedder) -> tuple[float, float | None]:
 
 def _frame_split(embedder: Embedder, jpeg: bytes) -> dict[str, float]:
     size = embedder.info.input_size
-    window = Picture(jpeg, quick=True).crop(_BOX, size)
-    crop = resize(window, size)[None]
-    appearance = describe(embedder, crop[0])
+    needed = needed_size(size)
+    window = Picture(jpeg, quick=True).crop(_BOX, needed)
+    batch, appearance = resize(window, size)[None], describe(embedder, window)
     matcher = _gallery_with(appearance, embedder)
     steps: dict[str, Callable[[], object]] = {
-        "decode": lambda: Picture(jpeg, quick=True).crop(_BOX, size),
-        "crop": lambda: resize(window, size),
-        "network": lambda: embedder.backend.run(crop),
-        "markings": lambda: Markings.of(crop[0]),
+        "decode": lambda: Picture(jpeg, quick=True).crop(_BOX, needed),
+        "crop": lambda: (resize(window, size), resize(window, SQUARE)),
+        "network": lambda: embedder.backend.run(batch),
+        "markings": lambda: Markings.of(appearance.crop),
         "search": lambda: decide(matcher, [appearance]),
     }
     return _medians_ms(steps)
@@ -195,7 +195,7 @@ def _frame_split(embedder: Embedder, jpeg: bytes) -> dict[str, float]:
 
 def _gallery_with(known: Appearance, embedder: Embedder) -> Matcher:
     """One animal among others, which repeat a few drawn ones' markings under random vectors."""
-    drawn = [describe(embedder, resize(shot, embedder.info.input_size)) for shot in herd(9, 1)[0][1:]]
+    drawn = [describe(embedder, shot) for shot in herd(9, 1)[0][1:]]
     vectors = unit(np.random.default_rng(0).standard_normal((GALLERY_PHOTOS - 1, len(known.vector)), np.float32))
     photos = PhotosInMemory([known])
     photos += [replace(drawn[number % len(drawn)], vector=vector) for number, vector in enumerate(vectors)]

@@ -172,7 +172,7 @@ class Retrofit(Supervised):
 
 
 class Distil(Objective):
-    """With no labels: from a degraded view, perhaps on other ground, reproduce the teacher's feature maps of the clean one."""
+    """With no labels: from a degraded view, perhaps on other ground, reproduce the teacher's maps of the clean one."""
 
     def __init__(self, network: Network, data: TrainingSet, stage: Stage, guides: Guides) -> None:
         super().__init__(network, data, stage, guides)
