@@ -28,7 +28,8 @@ class Network(nn.Module):
     def __init__(self, config: NetworkConfig, *, pretrained: bool = False) -> None:
         super().__init__()
         self.config = replace(config, dara=None)
-        self.backbone: Any = (Transformer if config.is_transformer else Backbone)(config, pretrained=pretrained)
+        backbone: Any = (Transformer if config.is_transformer else Backbone)(config, pretrained=pretrained)
+        self.backbone = backbone
         self.pooled_widths: list[int] = self.backbone.pooled_widths
         self.pooling: ForegroundPooling | None = None
         if config.foreground:
