@@ -9,16 +9,21 @@ import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import torch
 from matplotlib.figure import Figure
 
-from benchmarks.accuracy_runs import RECIPES, Model, by_condition, in_frames, retrieval
-from benchmarks.results import DATA, Figures
+from benchmarks.accuracy_runs import (
+    ABLATION_SEEDS,
+    RECIPES,
+    Model,
+    by_condition,
+    in_frames,
+    on_other_ground,
+    retrieval,
+    routing_weights,
+)
+from benchmarks.results import Figures
 from benchmarks.tables import DOCS, write_table
-from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, corrupt
-from edge_reid.formats import read_photos
-from edge_reid.media import load_crop
-from edge_reid.models import checkpoint
+from edge_reid.evaluation.corruptions import OPERATOR_SETS, SEVERITIES
 
 Rows = Iterator[list[str]]
 """The header, and then the rows."""
@@ -77,13 +82,27 @@ def sides() -> Rows:
         yield [label(model), *(spread(retrieval(model, "mpdd", side=side)) for side in ("gallery", "both"))]
 
 
-def ablations(folder: str) -> Rows:
-    in_paper = folder == "dara-ablations"
-    yield ["Recipe", "Clean", "Corrupted", "Unseen", *["Paper's"] * in_paper]
-    for file in sorted((RECIPES / folder).glob("*.toml")):
-        model = Model(f"{folder}/{file.stem}")
+def dara_ablations() -> Rows:
+    yield ["Recipe", "Clean", "Corrupted", "Unseen", "Paper's"]
+    for file in sorted((RECIPES / "dara-ablations").glob("*.toml")):
+        model = Model(f"dara-ablations/{file.stem}")
         seen, unseen = retrieval(model, "mpdd"), retrieval(model, "mpdd", "unseen")
-        yield [label(model), clean(seen), spread(seen), spread(unseen), *[PAPER.get(model.name, "")] * in_paper]
+        yield [label(model), clean(seen), spread(seen), spread(unseen), PAPER.get(model.name, "")]
+
+
+def default_ablations() -> Rows:
+    yield ["Recipe", "Seed", "Clean", "Corrupted", "Unseen"]
+    for file in sorted((RECIPES / "default-ablations").glob("*.toml")):
+        for model in (Model(f"default-ablations/{file.stem}", seed=seed) for seed in ABLATION_SEEDS):
+            seen, unseen = retrieval(model, "mpdd"), retrieval(model, "mpdd", "unseen")
+            yield [label(model), str(model.seed), clean(seen), spread(seen), spread(unseen)]
+
+
+def ground() -> Rows:
+    yield ["Set", "On its own ground", "On other ground"]
+    for data, animals in SPECIES.items():
+        found = on_other_ground(BUILTIN, data)
+        yield [animals, f"{found['own']:.1f}", f"{np.mean(found['other']):.1f} ± {np.std(found['other']):.1f}"]
 
 
 def atrw() -> Rows:
@@ -126,27 +145,17 @@ def frames() -> Rows:
         yield [SPECIES[data], f"{found['whole']:.1f}", f"{found['quick']:.1f}", f"{found['smaller']:.0%}"]
 
 
-@torch.no_grad()
 def routing() -> None:
-    network, _ = checkpoint.load(Model("dara").path())
-    crops, rng = (
-        [load_crop(p.path, PROTOCOL_SIZE) for p in read_photos(DATA / "mpdd/query").photos],
-        np.random.default_rng(0),
-    )
-    views = {"clean": crops} | {
-        name.replace("_", " "): [corrupt(crop, name, 1 + index % 5, rng) for index, crop in enumerate(crops)]
-        for name in OPERATOR_SETS["seen"]
-    }
-    routes = [network.features(torch.tensor(np.stack(each))).routing for each in views.values()]
-    weights = np.array([each.weights.mean(0).numpy() for each in routes if each is not None]).T
+    by_view = routing_weights(Model("builtin-float"))
+    weights = np.array(list(by_view.values())).T
     figure = Figure((8, 2.9), layout="constrained")
     axes = figure.subplots()
     axes.imshow(weights, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), value in np.ndenumerate(weights):
         axes.text(column, row, f"{value:.2f}", ha="center", va="center", color="white" if value > 0.55 else "black")
-    axes.set_xticks(range(len(views)), [name.replace(" ", "\n") for name in views], fontsize=9)
+    axes.set_xticks(range(len(by_view)), [name.replace("_", "\n") for name in by_view], fontsize=9)
     axes.set_yticks(range(len(weights)), [f"expert {number + 1}" for number in range(len(weights))])
-    axes.set_title("Mean routing weight of the dara recipe on MPDD's queries")
+    axes.set_title("Mean routing weight of the built-in model on MPDD's queries")
     figure.savefig(DOCS / "routing.png", dpi=90)
 
 
@@ -154,8 +163,9 @@ TABLES: dict[str, tuple[str, Callable[[], Rows]]] = {
     "methods": ("accuracy.md", methods),
     "species": ("accuracy.md", species),
     "sides": ("accuracy.md", sides),
-    "dara-ablations": ("accuracy.md", lambda: ablations("dara-ablations")),
-    "default-ablations": ("accuracy.md", lambda: ablations("default-ablations")),
+    "dara-ablations": ("accuracy.md", dara_ablations),
+    "default-ablations": ("accuracy.md", default_ablations),
+    "ground": ("accuracy.md", ground),
     "atrw": ("accuracy.md", atrw),
     "conditions": ("accuracy.md", conditions),
     "exports": ("accuracy.md", exports),

@@ -6,17 +6,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import torch
 
+from benchmarks.matcher.spoiling import Scenery
 from benchmarks.results import DATA, RUNS, Figures, kept
 from benchmarks.workloads import pasted_frames
 from edge_reid import Embedder, builtin
+from edge_reid.core.arrays import Pixels
 from edge_reid.evaluation.corruptions import OPERATOR_SETS, PROTOCOL_SIZE, SEVERITIES, SIDES, corrupt
 from edge_reid.evaluation.embedding import Embedded, embed_photos
 from edge_reid.export import export
 from edge_reid.formats import read_photos
-from edge_reid.media import Picture, load_crop
+from edge_reid.gallery.describing import needed_size
+from edge_reid.media import Picture, load_crop, resize
 from edge_reid.metrics.ranking import score
+from edge_reid.store.records import STORED_SIDE_PX
 from edge_reid.train import train
+from edge_reid.train.data import TrainingSet
+from edge_reid.train.masks import Masks
+from edge_reid.train.start import load_start
+from edge_reid.train.views import colours, moved
 
 RECIPES = Path(__file__).parents[1] / "train"
 TRIALS = 10
@@ -108,6 +117,40 @@ def by_condition(model: Model) -> Figures:
     return kept(f"{model.name}.conditions", measure)
 
 
+def on_other_ground(model: Model, data: str) -> Figures:
+    """mAP as the queries are, and with a camera trap's ground around each animal, in each of several draws."""
+
+    def measure() -> Figures:
+        embedder, gallery = Embedder(model.path()), embedded(model, data, "gallery", None)
+        queries = TrainingSet(read_photos(DATA / data / "query").photos, STORED_SIDE_PX)
+        masks = Masks.of_run(RUNS / f"{data}-query-masks.safetensors", queries, None, torch.device("cpu"), show=False)
+        views, names = [masks.photo(index) for index in range(len(queries))], [str(p.identity) for p in queries.photos]
+        scenery, rng = Scenery(DATA / "caltech/empty"), np.random.default_rng(0)
+
+        def mean_ap(crops: list[Pixels]) -> float:
+            return score(embedder.embed(crops), names, gallery.clean, gallery.names).mAP
+
+        draws = [[moved(each, resize(scenery.patch(rng), each.shape[:2])) for each in views] for _ in range(3)]
+        return {"own": mean_ap([colours(each) for each in views]), "other": [mean_ap(crops) for crops in draws]}
+
+    return kept(f"{model.name}.{data}.ground", measure)
+
+
+@torch.no_grad()
+def routing_weights(model: Model) -> dict[str, list[float]]:
+    """Each expert's mean weight on MPDD's queries, clean and under each operator."""
+    network, rng = load_start(model.path())[0], np.random.default_rng(0)
+    crops = [load_crop(photo.path, PROTOCOL_SIZE) for photo in read_photos(DATA / "mpdd/query").photos]
+    views = {"clean": crops} | {
+        name: [corrupt(crop, name, 1 + index % 5, rng) for index, crop in enumerate(crops)]
+        for name in OPERATOR_SETS["seen"]
+    }
+    batches = {name: np.stack([resize(crop, network.config.size) for crop in each]) for name, each in views.items()}
+    return {
+        name: network.features(torch.tensor(each)).routing.weights.mean(0).tolist() for name, each in batches.items()
+    }
+
+
 def in_frames(data: str) -> Figures:
     """mAP when the queries are pasted into real frames, which are decoded whole or as `identify` decodes them."""
 
@@ -117,7 +160,10 @@ def in_frames(data: str) -> Figures:
         with TemporaryDirectory() as folder:
             frames = pasted_frames(DATA, photos, Path(folder))
             whole = [Picture(path).crop(box).copy() for path, box in frames]
-            quick = [Picture(path, quick=True).crop(box, embedder.info.input_size).copy() for path, box in frames]
+            quick = [
+                Picture(path, quick=True).crop(box, needed_size(embedder.info.input_size)).copy()
+                for path, box in frames
+            ]
         names = [str(photo.identity) for photo in photos]
         return {
             "whole": score(embedder.embed(whole), names, gallery.clean, gallery.names).mAP,

@@ -7,6 +7,7 @@ import numpy as np
 from edge_reid.core.arrays import Floats
 from edge_reid.gallery import space
 from edge_reid.gallery.catalogue import Gallery
+from edge_reid.gallery.rejected_kinds import MOST_TAUGHT
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.index import Index
 from edge_reid.matching.kind import Kind
@@ -15,7 +16,6 @@ from edge_reid.matching.metric import dots
 from edge_reid.store import derived, log, rulings
 
 _LEAST_SAMPLE = 128
-_MOST_TAUGHT = 4096
 # By day, no crop of one species had a cosine of 0.7 with one of another. Small animals at night reach 0.78.
 _LIKE_TAUGHT = 0.7
 # One animal of the gallery's own kind that was rejected by mistake must not take its lookalikes with it.
@@ -66,7 +66,7 @@ class Kinds:
         with self._gallery.reading():
             state = rulings.last_entry(db), space.is_in_space(self._gallery, self._embedder)
             if state != self._taught_at:
-                numbers = rulings.rejected_as_other(db, _MOST_TAUGHT) if state[1] and rulings.any_given(db) else []
+                numbers = rulings.rejected_as_other(db, MOST_TAUGHT) if state[1] and rulings.any_given(db) else []
                 if numbers != self._taught_by:
                     vectors = [vector for number in numbers if self._fits(vector := log.vector(db, number))]
                     self._taught = np.array(vectors, np.float32).reshape(-1, self._embedder.info.embedding_dim)

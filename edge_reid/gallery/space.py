@@ -7,11 +7,12 @@ from contextlib import nullcontext
 
 from edge_reid.core.errors import GalleryError
 from edge_reid.core.progress import track
-from edge_reid.gallery import calibrating
+from edge_reid.gallery import calibrating, rejected_kinds
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.stored_photos import embed_photos
 from edge_reid.inference.embedder import Embedder
 from edge_reid.store import catalogue, derived
+from edge_reid.store.log import store_vector as store_sightings_vector
 from edge_reid.store.opening import private_copy
 
 log = logging.getLogger(__name__)
@@ -53,12 +54,15 @@ def reembed(gallery: Gallery, embedder: Embedder, *, progress: bool = False) -> 
     """Replace every photo's vector, all or none, and return how many. The slow part runs with the gallery unlocked."""
     numbers = catalogue.photo_numbers(gallery.db)
     vectors = embed_photos(gallery, embedder, track(numbers, "Embedding", len(numbers), show=progress))
+    rejected = rejected_kinds.embed_from_their_files(gallery, embedder)
     with gallery.db.writing():
         added_since = [number for number in catalogue.photo_numbers(gallery.db) if number not in vectors]
         vectors |= embed_photos(gallery, embedder, added_since)
         for number, vector in vectors.items():
             derived.store_vector(gallery.db, number, vector)
         _record(gallery, embedder)
+        for number, vector in rejected.items():
+            store_sightings_vector(gallery.db, number, vector)
     calibrating.store(gallery, embedder)
     return len(vectors)
 

@@ -27,7 +27,9 @@ def reference_crops(data: TrainingSet, size: tuple[int, int], rng: Generator) ->
     return np.stack([corrupt_at_random(crop, rng) if index % 2 else crop for index, crop in enumerate(crops)])
 
 
-def new_network(recipe: Recipe, data: TrainingSet, seed: int, device: torch.device, masks: Masks | None) -> Network:
+def new_network(
+    recipe: Recipe, data: TrainingSet, seed: int, device: torch.device, masks: Masks | None = None
+) -> Network:
     """ImageNet weights, with a random rotation as the projection. If it is to be trained, the neck centres it."""
     torch.manual_seed(seed)
     network = Network(recipe.network, pretrained=True).to(device).eval()

@@ -48,6 +48,11 @@ def test_the_same_spots_in_another_arrangement_do_not_agree():
     assert found.agreement[0].mean() > 0.95 and found.agreement[1].mean() < 0.05
 
 
+def test_a_glance_picks_out_the_same_animal():
+    photos = [Markings.of(shot(number, 1)) for number in range(12)]
+    assert [points_of(shot(number)).promise_of(photos).argmax() for number in (2, 5, 9)] == [2, 5, 9]
+
+
 @given(st.integers(8, 300), st.integers(8, 300), st.integers(0, 40))
 def test_any_crop_gives_finite_scores(height, width, specks):
     crop = np.zeros((height, width, 3), np.uint8)

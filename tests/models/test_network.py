@@ -20,7 +20,7 @@ def _seeded():
 def test_the_router_is_a_softmax_over_its_top_two(experts):
     router, statistics, maps = Router(32, experts, 2), torch.randn(20, 9), torch.randn(20, 32, 4, 2)
     assert [tuple(layer.weight.shape) for layer in router.scores[::2]] == [(32, 25), (experts, 32)]
-    for row, cue, found in zip(statistics, maps, router(statistics, maps), strict=True):
+    for row, cue, found in zip(statistics, maps, router(statistics, maps).weights, strict=True):
         scores = router.scores(torch.cat([row, router.cue(cue.mean((1, 2)))]))
         expected, top = torch.zeros(experts), scores.argsort()[-2:]
         expected[top] = scores[top].exp() / scores[top].exp().sum()

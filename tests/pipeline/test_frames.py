@@ -17,6 +17,7 @@ from edge_reid.inference.backends import options_that_suit
 from edge_reid.matching.kind import Kind
 from edge_reid.matching.metric import unit
 from edge_reid.media import resize
+from edge_reid.store import log
 from tests.helpers import LEFT, RIGHT, detections, save, scene, shot
 
 
@@ -133,6 +134,21 @@ def test_with_no_names_only_what_a_person_has_taught_is_other(tmp_path):
         assert answers(identify(opened.path, tmp_path / "2", detections=file)) == ["other", "new"]
         verdicts.undo(opened, action, None)
         assert answers(identify(opened.path, tmp_path / "2", detections=file)) == ["new", "new"]
+
+
+def test_what_was_taught_moves_to_another_model_while_its_file_is_there(tmp_path, other_model):
+    file = detections(tmp_path / "boxes.json", {"1.jpg": [LEFT], "2.jpg": [LEFT]})
+    frames = [save(tmp_path / f"card/{number}.jpg", scene(number)) for number in (1, 2)]
+    Gallery.new(tmp_path / "g.db").close()
+    identify(tmp_path / "g.db", tmp_path / "card", detections=file, log=True)
+    embedder = Embedder(other_model)
+    vectors = embedder.embed(frames, [Box(*LEFT)] * 2)
+    with Gallery(tmp_path / "g.db") as opened:
+        verdicts.reject(opened, sightings.find(opened), other=True)
+        frames[1].unlink()
+        space.reembed(opened, embedder)
+        kept = [log.vector(opened.db, number) for number in (1, 2)]
+    assert kept[0] @ vectors[0] > 0.99 and kept[1] is None
 
 
 def test_identify_gives_a_persons_verdict(reid, tmp_path):

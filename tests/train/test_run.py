@@ -43,7 +43,7 @@ def test_the_retrofit_trains_only_the_experts_and_the_router(update_batchnorm, p
     network = new_network(recipe, photos, 0, torch.device("cpu"))
     network.retrofit(recipe.dara)
     before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    run_stage(network, recipe, 0, photos, 0, tmp_path / "state", progress=False)
+    run_stage(network, recipe, 0, photos, 0, tmp_path / "state", progress=False, guides=objectives.Guides())
     moved = changed(before, network.state_dict())
     parameters = dict(network.named_parameters()).keys()
     assert moved & parameters == {name for name in parameters if name.startswith(("experts.", "router."))}

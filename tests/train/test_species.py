@@ -72,7 +72,7 @@ def test_a_killed_scl_run_ends_with_the_same_weights(known, other_species, tmp_p
     def trained(state):
         torch.manual_seed(0)
         network = Network(recipe.network)
-        run_stage(network, recipe, 0, photos, 0, tmp_path / state, progress=False)
+        run_stage(network, recipe, 0, photos, 0, tmp_path / state, progress=False, guides=objectives.Guides(recipe.cnm))
         return checkpoint.describe(network)
 
     def dies_in_the_last_epoch(self, rng):
@@ -123,7 +123,16 @@ def test_a_dara_student_learns_from_an_scl_teacher_and_with_cnm(scl_run, known, 
             torch.manual_seed(0)
             network = Network(recipe.network, pretrained=True)
             plan = replace(recipe, stages=(replace(recipe.stages[0], kind=kind, cnm=cnm, epochs=0.5),))
-            run_stage(network, plan, 0, photos, 0, tmp_path / "state", progress=False, teacher=teacher)
+            run_stage(
+                network,
+                plan,
+                0,
+                photos,
+                0,
+                tmp_path / "state",
+                progress=False,
+                guides=objectives.Guides(plan.cnm, teacher),
+            )
             spaces.add(checkpoint.describe(network).embedding_space)
     assert len(spaces) == 6
 

@@ -11,8 +11,8 @@ from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.check import Duplicate, check
 from edge_reid.gallery.overview import Overview, Visit
 from edge_reid.gallery.sightings import Filter
+from edge_reid.gallery.whole_frame import whole_frame
 from edge_reid.media.crop import limit_side, to_jpeg
-from edge_reid.pipeline.review.whole_frame import whole_frame
 from edge_reid.store import catalogue, history
 from edge_reid.store.records import Action, Individual, StoredPhoto
 

@@ -9,9 +9,9 @@ from edge_reid.gallery import sightings
 from edge_reid.gallery.recognition import LIKE_A_REJECTED_ONE
 from edge_reid.gallery.reconsidering import LogReader
 from edge_reid.gallery.sightings import Filter
+from edge_reid.gallery.whole_frame import whole_frame
 from edge_reid.media import Picture
 from edge_reid.pipeline.animal import Animal
-from edge_reid.pipeline.review.whole_frame import whole_frame
 from edge_reid.store import log, set_aside
 
 _NO_LONGER_OTHER = "the verdict that made it another kind was taken back"
