@@ -90,7 +90,7 @@ class Halves:
 
         def prepare(place: int) -> tuple[Animal, Appearance] | None:
             animal = self._cut(embedder, "gallery", place, trial, operators)
-            return (animal, animal.appearance(self.embedder)) if animal else None
+            return (animal, animal.appearance(reid.embedder)) if animal else None
 
         places = [place for place, photo in enumerate(self.known) if photo.identity in names]
         for batch in batched(filter(None, ordered_map(prepare, places, embedder.threads)), _PHOTOS_A_COMMIT):
@@ -103,7 +103,7 @@ class Halves:
             animal = self._cut(reid.embedder, "query", place, trial, operators)
             if animal is None:
                 return None
-            result = reid.recogniser.recognise(animal.query([animal.appearance(self.embedder)]))
+            result = reid.recogniser.recognise(animal.query([animal.appearance(reid.embedder)]))
             return result, str(animal.detection.identity)
 
         answered = list(filter(None, ordered_map(answer, range(len(self.asked)), reid.embedder.threads)))

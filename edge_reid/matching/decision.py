@@ -52,7 +52,7 @@ def decide(
     result = Result("new")
     if limited.index.photos:
         comparisons = [limited.compare(frame, least_log_odds) for frame in frames]
-        result = conclude(comparisons, matcher.calibration, least_log_odds)
+        result = conclude(frames, comparisons, matcher.calibration, least_log_odds)
         strongest = max(comparisons, key=lambda each: each.log_odds[0])
         if result.identity and any(map(limited.is_junk, strongest.witnesses)):
             return Result("uncertain", 0.0, result.candidates, MATCHES_JUNK)
@@ -61,7 +61,9 @@ def decide(
     return result
 
 
-def conclude(comparisons: Sequence[Comparison], calibration: Calibration, least_log_odds: float) -> Result:
+def conclude(
+    frames: Sequence[Appearance], comparisons: Sequence[Comparison], calibration: Calibration, least_log_odds: float
+) -> Result:
     candidates, log_odds = _pool(comparisons)
     slope, offset = weights.shipped()["confidence"].tolist()
     confidence = round(probability(slope * (log_odds[0] - calibration.bar_shift) + offset), 4)
@@ -70,7 +72,8 @@ def conclude(comparisons: Sequence[Comparison], calibration: Calibration, least_
         return Result("uncertain", min(confidence, 0.5), candidates, FRAMES_DISAGREE)
     if log_odds[0] >= least_log_odds:
         return Result("match", confidence, candidates)
-    chances = [chance for each in comparisons if (chance := _chance_of_stranger(each, calibration)) is not None]
+    of_frames = (_chance_of_stranger(*each, calibration) for each in zip(frames, comparisons, strict=True))
+    chances = [chance for chance in of_frames if chance is not None]
     if not chances:
         return Result("uncertain", confidence, candidates, TOO_POOR)
     if np.mean(chances) >= _NEW_FROM and not matched:
@@ -100,9 +103,9 @@ def stranger_clues(clues: Floats, log_odds: float, quality: Floats) -> Floats:
     return np.concatenate([clues, [log_odds], quality]).astype(np.float32)
 
 
-def _chance_of_stranger(comparison: Comparison, calibration: Calibration) -> float | None:
+def _chance_of_stranger(frame: Appearance, comparison: Comparison, calibration: Calibration) -> float | None:
     """None if the crop is so poor that a known animal would not have been found either."""
-    quality = comparison.appearance.quality() - calibration.quality
+    quality = frame.quality() - calibration.quality
     contrast, sharpness = quality.tolist()
     if contrast < _LEAST_CONTRAST or not _LEAST_SHARPNESS <= sharpness <= _MOST_NOISE:
         return None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -72,7 +73,6 @@ class Look:
 class Comparison:
     """The individuals that one crop may show, the likeliest first."""
 
-    appearance: Appearance
     candidates: list[Candidate]
     log_odds: list[float]
     clues: Floats
@@ -88,6 +88,8 @@ class Matcher:
         self.index, self.photos, self.calibration = index, photos, calibration
         self._limited: dict[tuple[str | None, str | None], Matcher] = {}
         self._junk: dict[int, bool] = {}
+        # A frame is compared by itself, and again with the rest of its visit.
+        self._compared: WeakKeyDictionary[Appearance, dict[tuple[float, int | None], Comparison]] = WeakKeyDictionary()
 
     def limited_to(self, species: str | None, viewpoint: str | None) -> "Matcher":
         """Without the photos that state another species or viewpoint."""
@@ -100,6 +102,12 @@ class Matcher:
 
     def compare(self, appearance: Appearance, bar: float, without: int | None = None) -> Comparison:
         """Look until a candidate is well past `bar`, in log-odds, leaving out the individual labelled `without`."""
+        known = self._compared.setdefault(appearance, {})
+        if (bar, without) not in known:
+            known[bar, without] = self._compare(appearance, bar, without)
+        return known[bar, without]
+
+    def _compare(self, appearance: Appearance, bar: float, without: int | None) -> Comparison:
         for look in self.looks(appearance, without):
             rows, clues = self.clues(look)
             log_odds = weighing.against_the_rest(weighing.run_network("name", clues))
@@ -109,7 +117,7 @@ class Matcher:
         candidates = [self._candidate(look, row) for row in rows[order]]
         first = rows[order[0]]
         witnesses = look.rows[[look.scores.best_photo[first], look.scores.nearest_photo[first]]].tolist()
-        return Comparison(appearance, candidates, log_odds[order].tolist(), clues[order[0]], witnesses)
+        return Comparison(candidates, log_odds[order].tolist(), clues[order[0]], witnesses)
 
     def looks(self, appearance: Appearance, without: int | None = None) -> Iterator[Look]:
         """The quick look, and then the long one, which adds the most promising of the rest of the shortlist."""
