@@ -1,7 +1,9 @@
 """The projection in closed form: whiten what varies within an individual, and keep what varies most after that."""
 
 import math
+from collections.abc import Iterator
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
@@ -13,8 +15,9 @@ from edge_reid.models.network import Network
 from edge_reid.train.data import TrainingSet
 from edge_reid.train.degradations import degrade
 from edge_reid.train.hardware import device_of, in_batches
+from edge_reid.train.masks import Masks
 from edge_reid.train.recipe import Stage
-from edge_reid.train.views import mirrored
+from edge_reid.train.views import colours, mirrored, patterned, trimmed
 
 
 def whitening(features: Tensor, labels: Tensor, widths: list[int], dim: int, shrinkage: float) -> Tensor:
@@ -32,20 +35,36 @@ def whitening(features: Tensor, labels: Tensor, widths: list[int], dim: int, shr
     return matrix
 
 
+def _painted_pair(photo: Pixels, size: tuple[int, int], rng: Generator) -> list[Pixels]:
+    """Two views of an individual that does not exist. With these, the projection keeps what tells coats apart."""
+    painted = colours(patterned(photo, rng))
+    return [resize(trimmed(painted, rng), size), degrade(trimmed(painted, rng), size, rng)]
+
+
 @torch.no_grad()
-def fit_head(network: Network, data: TrainingSet, stage: Stage, rng: Generator, *, progress: bool) -> None:
+def fit_head(
+    network: Network, data: TrainingSet, stage: Stage, masks: Masks | None, rng: Generator, *, progress: bool
+) -> None:
     """Each epoch adds one view of each named photo. The first is the photo as it is."""
     size, device = network.config.size, device_of(network)
     passes = [(epoch, index) for epoch in range(math.ceil(stage.epochs)) for index in data.named]
+    to_paint = rng.choice(data.named, round(stage.painted_share * len(data.named)), replace=False)
 
     def view(epoch: int, photo: Pixels) -> Pixels:
         photo = mirrored(photo) if epoch % 2 else photo
         return degrade(photo, size, rng) if epoch and rng.random() < stage.corrupted_share else resize(photo, size)
 
+    def views() -> Iterator[Pixels]:
+        for epoch, index in passes:
+            yield view(epoch, data[index])
+        for index in to_paint:
+            yield from _painted_pair(masks.photo(index) if masks else data[index], size, rng)
+
+    made_up = len(data.names) + np.arange(len(to_paint)).repeat(2)
+    labels = torch.tensor([*(data.labels[index] for _, index in passes), *made_up], device=device)
+    crops = track(views(), "fit-head", len(labels), show=progress)
     network.eval()
-    crops = (view(epoch, data[index]) for epoch, index in track(passes, "fit-head", len(passes), show=progress))
     features = in_batches(lambda batch: network.features(batch).pooled, crops, device)
-    labels = torch.tensor([data.labels[index] for _, index in passes], device=device)
     matrix = whitening(features, labels, network.pooled_widths, network.config.embedding_dim, stage.shrinkage)
     network.projection.weight.copy_(matrix)
     network.projection.bias.copy_(-matrix @ features.mean(0))

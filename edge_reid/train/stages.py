@@ -64,7 +64,7 @@ def run_stage(
         if network.statistics:
             network.statistics.fit(to_batch(reference_crops(data, network.config.size, rng), device_of(network)))
     if stage.kind == "fit-head":
-        fit_head(network, data, stage, rng, progress=progress)
+        fit_head(network, data, stage, guides.masks, rng, progress=progress)
     else:
         objective = OBJECTIVES[stage.kind](network, data, stage, guides)
         optimise(objective, (seed, number, 1), state_file, progress=progress)

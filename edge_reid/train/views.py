@@ -11,6 +11,7 @@ from edge_reid.core.arrays import Pixels
 from edge_reid.media import resize
 
 _SHIFT_PX = 10
+_MOST_TRIMMED = 0.12
 
 
 def mirrored(pixels: Pixels) -> Pixels:
@@ -22,6 +23,12 @@ def shifted(pixels: Pixels, size: tuple[int, int], rng: Generator) -> Pixels:
     padded = cv2.copyMakeBorder(resize(pixels, size), _SHIFT_PX, _SHIFT_PX, _SHIFT_PX, _SHIFT_PX, cv2.BORDER_REFLECT)
     top, left = rng.integers(2 * _SHIFT_PX + 1, size=2)
     return np.asarray(padded[top : top + size[0], left : left + size[1]])
+
+
+def trimmed(pixels: Pixels, rng: Generator) -> Pixels:
+    """As another box around the same animal would show it."""
+    (top, left), (bottom, right) = (rng.uniform(0, _MOST_TRIMMED, (2, 2)) * pixels.shape[:2]).astype(int)
+    return np.ascontiguousarray(pixels[top : len(pixels) - bottom, left : pixels.shape[1] - right])
 
 
 def augmixed(pixels: Pixels, rng: Generator) -> Pixels:
