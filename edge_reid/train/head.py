@@ -48,7 +48,7 @@ def fit_head(
     """Each epoch adds one view of each named photo. The first is the photo as it is."""
     size, device = network.config.size, device_of(network)
     passes = [(epoch, index) for epoch in range(math.ceil(stage.epochs)) for index in data.named]
-    to_paint = rng.choice(data.named, round(stage.painted_share * len(data.named)), replace=False)
+    to_paint = rng.choice(data.named, round(stage.made_up_share * len(data.named)), replace=False)
 
     def view(epoch: int, photo: Pixels) -> Pixels:
         photo = mirrored(photo) if epoch % 2 else photo

@@ -186,7 +186,7 @@ class Distil(Objective):
 
     def loss(self, rng: Generator) -> Tensor:
         indices = self.data.draw(self.stage.batch_size, rng)
-        large = [varied(self.photo(index), rng) for index in indices]
+        large = [varied(self.photo(index), rng, self.stage.painted_share) for index in indices]
         views = [resize(view, self.size) for view in large]
         clean = [colours(view) for view in views]
         shown, is_moved = self._spoil(large, rng)
@@ -201,12 +201,19 @@ class Distil(Objective):
         dense = [losses.feature_loss(*pair, importance) for pair in zip(student.maps, teacher.maps, strict=True)]
         embeddings = self.network.head(student.pooled)
         return (
-            torch.stack([*dense, losses.feature_loss(student.pooled, teacher.pooled)]).sum()
+            torch.stack([*dense, self._pooled_loss(student.pooled, teacher.pooled)]).sum()
             + self.stage.individual_weight * losses.individual_loss(embeddings, self.teacher.head(teacher.pooled))
             + self.foreground_loss(student, views)
             + (self.stage.balance_weight * losses.balance_loss(*student.routing) if student.routing else 0)
             + self.guidance(embeddings, clean, indices)
         )
+
+    def _pooled_loss(self, student: Tensor, teacher: Tensor) -> Tensor:
+        if self.network.pooling is None:
+            return losses.feature_loss(student, teacher)
+        # Stage 3's parts have no other target, so each stage gets an equal say, however few its values.
+        stages = zip(*(each.split(self.network.pooled_widths, 1) for each in (student, teacher)), strict=True)
+        return 2 * torch.stack([losses.feature_loss(*pair) for pair in stages]).mean()
 
     def _spoil(self, views: list[Pixels], rng: Generator) -> tuple[list[Pixels], list[bool]]:
         """What the student sees of each view, and whether that is on other ground."""

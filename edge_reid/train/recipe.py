@@ -56,7 +56,8 @@ class Stage:
     cnm: bool = False
     teacher_weight: Amount = 1.0
     moved_share: Amount = 0.0
-    painted_share: Amount = 0.0
+    painted_share: Amount = 0.25
+    made_up_share: Amount = 0.0
     balance_weight: Amount = 0.0
 
     def __post_init__(self) -> None:
@@ -66,7 +67,7 @@ class Stage:
             raise InputError(f"the optimiser must be {' or '.join(OPTIMISERS)}, and label_smoothing at most 1")
         if min(self.epochs, self.learning_rate, self.shrinkage) <= 0:
             raise InputError("epochs, learning_rate and shrinkage must be above 0")
-        shares = self.corrupted_share, self.moved_share, self.painted_share
+        shares = self.corrupted_share, self.moved_share, self.painted_share, self.made_up_share
         if min(self.identities, self.photos_each) < 2 or max(shares) > 1:
             raise InputError("identities and photos_each must be at least 2, and each share at most 1")
 

@@ -38,7 +38,7 @@ def augmixed(pixels: Pixels, rng: Generator) -> Pixels:
         return np.asarray(AugMix(all_ops=False)(PIL.Image.fromarray(pixels)))
 
 
-def varied(pixels: Pixels, rng: Generator) -> Pixels:
+def varied(pixels: Pixels, rng: Generator, painted_share: float) -> Pixels:
     """A view that need not show the same animal any more.
 
     A teacher supplies its target, so it can stray far from the few photos at hand, which keeps the
@@ -54,7 +54,7 @@ def varied(pixels: Pixels, rng: Generator) -> Pixels:
         view = np.ascontiguousarray(np.rot90(view, int(rng.integers(1, 4))))
     if rng.random() < 0.15:
         view = np.dstack([view[..., rng.permutation(3)], view[..., 3:]])
-    if rng.random() < 0.25:
+    if rng.random() < painted_share:
         view = patterned(view, rng)
     return view
 

@@ -41,7 +41,7 @@ def test_so_does_the_built_in_models_own_map(photos, tmp_path, monkeypatch):
 @pytest.mark.parametrize("seed", range(8))
 def test_moving_an_animal_changes_only_the_ground(masks, seed):
     rng = np.random.default_rng(seed)
-    view = varied(masks.photo(seed), rng)
+    view = varied(masks.photo(seed), rng, painted_share=0.5)
     ground = masks.ground(view.shape[:2], rng)
     shown, on_animal, on_ground = moved(view, ground), view[..., 3] == 255, view[..., 3] == 0
     assert on_animal.any() and np.abs(shown.astype(int) - colours(view))[on_animal].max() <= 1
