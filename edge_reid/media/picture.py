@@ -140,9 +140,10 @@ class Picture:
         for region in regions:
             with suppress(ImageError):
                 wanted.append(self._wanted(self.box(region), needed))
-        if not wanted:
+        missing = [each for each in wanted if not self._at_hand(*each)]
+        if not missing:
             return
-        shrinks, spans = zip(*wanted, strict=True)
+        shrinks, spans = zip(*missing, strict=True)
         all_rows = range(min(span.start for span in spans), max(span.stop for span in spans))
         with suppress(ImageError):
             self._pixels(min(shrinks), all_rows)
