@@ -75,7 +75,9 @@ class Examiner:
     def _detect_and_cut(self, frame: Frame, picture: Picture, stillness: Stillness) -> list[Finding]:
         is_unchanged = stillness.is_unchanged(frame, picture)
         if not is_unchanged:
-            stillness.found = self.finder.in_photo(picture, None if self.to_enrol else self.recogniser)
+            stillness.found = self.finder.in_photo(
+                picture, None if self.to_enrol else self.recogniser, stillness.scenery
+            )
             stillness.appearances = {}
         is_missed = self.to_enrol and self.finder.is_auto and stillness.found == []
         if stillness.found is None or is_missed:

@@ -12,6 +12,7 @@ from edge_reid.gallery.recognition import Recogniser
 from edge_reid.inference.backends import model_path, options_that_suit
 from edge_reid.inference.detector import Detector, check_threshold
 from edge_reid.media import Picture
+from edge_reid.pipeline.scenery import Scenery
 from edge_reid.pipeline.second_opinion import FAINTEST, is_close_up, one_fills_it, vouched_for
 
 AUTO = "auto"
@@ -76,7 +77,7 @@ class Finder:
         is_small = max(picture.size) < _LEAST_LONG_SIDE_PX or min(picture.size) < _LEAST_SHORT_SIDE_PX
         return not (self.is_off or (self.is_auto and is_small))
 
-    def in_photo(self, picture: Picture, recogniser: Recogniser | None) -> list[Detection] | None:
+    def in_photo(self, picture: Picture, recogniser: Recogniser | None, scenery: Scenery) -> list[Detection] | None:
         """What is in a photo that may be a frame or a crop, or None if one animal fills it.
 
         With no recogniser it is a photo to enrol: no gallery has a say, so that it gets the same box every time.
@@ -88,16 +89,17 @@ class Finder:
             return found
         height, width = picture.size
         may_be_frame = any(low <= width / height <= high for low, high in _CAMERA_SHAPES)
-        if is_close_up(picture, found, recogniser, may_be_frame=may_be_frame):
+        if is_close_up(picture, found, recogniser, scenery, may_be_frame=may_be_frame):
             return None
         return found + vouched_for(picture, found, faint, recogniser)
 
-    def in_frame(self, picture: Picture, recogniser: Recogniser) -> list[Detection]:
+    def in_frame(self, picture: Picture, recogniser: Recogniser, scenery: Scenery) -> list[Detection]:
         """What is in a picture that is known to be a camera's. An animal too near to be found gets the whole of it."""
         if self.is_off:
             return [Detection(region=WHOLE)]
         found, faint = self._detect(picture)
-        if self.is_auto and not one_fills_it(found) and is_close_up(picture, found, recogniser, may_be_frame=True):
+        may_be_missed = self.is_auto and not one_fills_it(found)
+        if may_be_missed and is_close_up(picture, found, recogniser, scenery, may_be_frame=True):
             return [Detection(region=WHOLE)]
         return found + vouched_for(picture, found, faint, recogniser)
 

@@ -20,6 +20,7 @@ from edge_reid.media.motion import Motion
 from edge_reid.pipeline.animal import Animal
 from edge_reid.pipeline.finder import Finder
 from edge_reid.pipeline.finding import Finding
+from edge_reid.pipeline.scenery import Scenery
 from edge_reid.pipeline.visits import BEST_CROPS, answer_together, bystander, visit_id, worth
 from edge_reid.store.records import Cutout, picture_key
 
@@ -82,7 +83,7 @@ class Follower:
 
     def __init__(self, recogniser: Recogniser, finder: Finder, source: Sighting, *, to_store: bool) -> None:
         self._recogniser, self._finder, self._source, self._to_store = recogniser, finder, source, to_store
-        self._motion, self._tracker = Motion(), Tracker()
+        self._motion, self._tracker, self._scenery = Motion(), Tracker(), Scenery()
         self._visits: dict[Track, _Visit] = {}
 
     def see(self, pixels: Pixels, position_s: float, time: datetime | None) -> list[Finding]:
@@ -105,7 +106,7 @@ class Follower:
     def _look(self, picture: Picture, position_s: float, time: datetime | None) -> None:
         row = replace(self._source, time=_written(time), video_position_s=round(position_s, 3))
         seen = []
-        for detection in self._finder.in_frame(picture, self._recogniser):
+        for detection in self._finder.in_frame(picture, self._recogniser, self._scenery):
             with suppress(ImageError):  # too small to be cut out, or blank
                 seen.append((detection, *self._examine(picture, detection, row)))
         placed = self._tracker.look([glimpse for _, _, glimpse in seen], position_s)

@@ -15,6 +15,7 @@ from edge_reid.pipeline.answers import decide_bursts
 from edge_reid.pipeline.examine import Examiner
 from edge_reid.pipeline.finder import Finder
 from edge_reid.pipeline.finding import log_findings
+from edge_reid.pipeline.scenery import Scenery
 
 
 def identify_frame(
@@ -23,7 +24,8 @@ def identify_frame(
     recogniser.matcher()  # a missing gallery is an error, even for an empty frame
     picture = Picture(image, quick=True)
     unboxed = Detection(Path(image) if isinstance(image, str | os.PathLike) else Path())
-    frame = Frame(unboxed.path, camera, [unboxed]).with_detections(finder.in_frame(picture, recogniser))
+    found = finder.in_frame(picture, recogniser, Scenery())
+    frame = Frame(unboxed.path, camera, [unboxed]).with_detections(found)
     examined = Examiner(recogniser, finder, to_store=log).examine_picture(frame, picture)
     ((findings,),) = decide_bursts(recogniser, [examined], gap_s=0)
     errors = [each.row.error for each in findings if each.row.error]

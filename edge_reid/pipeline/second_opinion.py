@@ -7,8 +7,10 @@ from edge_reid.core.box import Box
 from edge_reid.core.detection import Detection
 from edge_reid.core.errors import ImageError
 from edge_reid.gallery.recognition import Recogniser
+from edge_reid.matching.kind import Kind
 from edge_reid.media import Picture, resize
 from edge_reid.pipeline.animal import Animal
+from edge_reid.pipeline.scenery import Scenery
 
 # Of the boxes on tight crops of the training splits, nine in ten cover more of the picture than this.
 _FILLS_THE_PICTURE = 0.5
@@ -25,7 +27,9 @@ def one_fills_it(found: list[Detection]) -> bool:
     return bool(boxes) and boxes[0].area >= _FILLS_THE_PICTURE and all(map(boxes[0].overlaps, boxes))
 
 
-def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser | None, *, may_be_frame: bool) -> bool:
+def is_close_up(
+    picture: Picture, found: list[Detection], recogniser: Recogniser | None, scenery: Scenery, *, may_be_frame: bool
+) -> bool:
     """The built-in detector misses many close-ups, or boxes a part of the animal, so the gallery is asked too."""
     is_filled = one_fills_it(found)
     has_small_boxes = bool(found) and not is_filled
@@ -42,10 +46,7 @@ def is_close_up(picture: Picture, found: list[Detection], recogniser: Recogniser
         return False
     animal = Animal.cut(picture, Detection(), recogniser.embedder.info.input_size)
     if not found:
-        whole = animal.appearance(recogniser.embedder)
-        if kind.is_alike(whole.vector):
-            return True
-        return not kind.is_unlike(whole.vector) and recogniser.recognise(animal.query([whole])).status == "match"
+        return _is_one_of_ours(animal, recogniser, kind, scenery)
     vector = recogniser.embedder.backend.run(animal.model_input[None])[0]
     parts = _vectors(picture, found, recogniser)
     if is_filled:
@@ -71,6 +72,19 @@ def vouched_for(
         if any(map(kind.is_alike, _vectors(picture, [each], recogniser))):
             return [each]
     return []
+
+
+def _is_one_of_ours(whole: Animal, recogniser: Recogniser, kind: Kind, scenery: Scenery) -> bool:
+    """Whether a picture with no box is of the gallery's kind or, in doubt, matches one of its individuals."""
+    appearance = whole.appearance(recogniser.embedder)
+    if kind.is_alike(appearance.vector):
+        return True
+    if kind.is_unlike(appearance.vector) or scenery.is_all_there_is(appearance.vector):
+        return False
+    if recogniser.recognise(whole.query([appearance])).status == "match":
+        return True
+    scenery.vector = appearance.vector
+    return False
 
 
 def _box(detection: Detection) -> Box:

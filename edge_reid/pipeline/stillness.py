@@ -8,6 +8,7 @@ from edge_reid.formats.frame import Frame
 from edge_reid.matching.appearance import Appearance
 from edge_reid.media import Picture
 from edge_reid.media.motion import Motion
+from edge_reid.pipeline.scenery import Scenery
 
 # What the built-in detector needs, so that the frame is decoded once for both.
 _LEAST_SIZE = (288, 384)
@@ -21,6 +22,7 @@ class Stillness:
     def __init__(self, burst_gap_s: float) -> None:
         self.found: list[Detection] | None = None
         self.appearances: dict[Box | None, Appearance] = {}
+        self.scenery = Scenery()
         self._gap_s = burst_gap_s
         self._motion = Motion()
         self._last_time: datetime | None = None
@@ -32,11 +34,12 @@ class Stillness:
         last_time, self._last_time = self._last_time, None
         time = frame.time or picture.taken_at
         if time is None or not self._gap_s:
+            self.scenery = Scenery()
             return False
         time = time.replace(tzinfo=None)
         follows_last = last_time is not None and abs((time - last_time).total_seconds()) <= self._gap_s
         if not follows_last or frame.camera != self._camera or self._frames_spared == _MOST_FRAMES_SPARED:
-            self._motion = Motion()
+            self._motion, self.scenery = Motion(), Scenery()
         has_changed = self._motion.changed(picture.overview(_LEAST_SIZE))
         self._last_time, self._camera = time, frame.camera
         self._frames_spared = 0 if has_changed else self._frames_spared + 1

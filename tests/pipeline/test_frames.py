@@ -43,6 +43,22 @@ def test_a_large_close_up_gets_the_answer_of_a_crop(gallery, tmp_path, monkeypat
     assert enroll(gallery, folder).added == enroll(gallery, folder, detector="none").already_there == 1
 
 
+def test_a_scene_that_stirs_meets_the_matcher_once_and_hides_no_close_up(reid, monkeypatch):
+    asked, recognise = [], reid.recogniser.recognise
+    monkeypatch.setattr(reid.recogniser, "recognise", lambda query: asked.append(query) or recognise(query))
+    monkeypatch.setattr(Detector, "detect", lambda *_: [])
+    for in_doubt in ("is_alike", "is_unlike"):
+        monkeypatch.setattr(Kind, in_doubt, lambda *_: False)
+    with reid.camera("north") as camera:
+        for leaf in range(4):
+            frame = scene().copy()
+            frame[:16, 16 * leaf : 16 * leaf + 16] = 255
+            camera.feed(frame)
+        assert len(asked) == 1
+        camera.feed(resize(shot(2), frame.shape[:2]))
+        assert answers(camera.close()) == ["drawn-2"]
+
+
 def test_enrolling_from_frames_takes_the_one_animal(tmp_path):
     save(tmp_path / "known/Raja/1.jpg", scene(2))
     save(tmp_path / "known/Raja/2.jpg", scene(2, 3))
