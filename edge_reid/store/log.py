@@ -188,6 +188,13 @@ def crop_bytes(db: Database) -> int:
     return int(db.value("SELECT total(length(jpeg)) FROM sighting_crops"))
 
 
+def crop_bytes_since(db: Database, mark: int) -> tuple[int, int]:
+    """Those of the crops that were stored after the mark with this number, and the number of the latest mark."""
+    sql = """SELECT total(length(jpeg)) FROM sightings INDEXED BY sightings_of_mark
+        CROSS JOIN sighting_crops ON sighting = number WHERE mark > ?1 AND crop_mark > ?1"""
+    return int(db.value(sql, mark)), int(db.value("SELECT coalesce(max(number), 0) FROM marks"))
+
+
 def crops_by_worth(db: Database) -> list[Row]:
     """The `number` and `size` of each crop: those of settled sightings first, and of these the surest."""
     return db.rows(
