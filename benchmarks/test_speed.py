@@ -14,14 +14,14 @@ from benchmarks.make_detector import PUBLISHED_SIZE, published_detector
 from benchmarks.prepared import CARD_FRAMES
 from benchmarks.timings import fastest
 from benchmarks.workloads import run_command
-from edge_reid import Embedder, Identifier, identify
+from edge_reid import Embedder, Identifier
 from edge_reid.core.parallel import usable_cores
 
 MOST_WAKING_MB = 200
 OUR_WAKING = """
 import sys, edge_reid
 frame, gallery = sys.argv[1:]
-names = [each.identity for each in edge_reid.identify(gallery, frame)]
+names = [each.identity for each in edge_reid.Identifier(gallery).identify_frame(frame)]
 """
 # ONNX Runtime opens the detector sooner than OpenVINO does.
 PAPER_WAKING = f"""
@@ -77,7 +77,7 @@ def test_card(compare, prepared, published, tmp_path):
         their_items=made_card.sample_of(card),
         units=(CARD_FRAMES, 1),
         target=6,
-        rounds=1,
+        rounds=2,
         warm_up=False,
     )
     written = [json.loads(line) for line in rows.read_text().splitlines()]
@@ -95,7 +95,8 @@ def test_naming(compare, prepared):
 
 def test_waking(compare, prepared):
     gallery, peaks_mb = prepared.gallery(), []
-    named = next(path for path in prepared.raw_frames() if any(row.identity for row in identify(gallery, path)))
+    with Identifier(gallery) as reid:
+        named = next(path for path in prepared.raw_frames() if any(row.identity for row in reid.identify_frame(path)))
 
     def wake(code, frame, *models):
         program = [sys.executable, "-c", code + PRINT_PEAK_KB_AND_LEAVE, frame, gallery, *models]
