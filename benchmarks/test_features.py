@@ -10,7 +10,7 @@ from itertools import cycle, islice
 import pytest
 
 import edge_reid
-from benchmarks.workloads import command, run_command, write_stations
+from benchmarks.workloads import command, name_in_manifest, run_command, write_stations
 from edge_reid.export import export
 from edge_reid.gallery import check, dump, space, sync, tuning
 from edge_reid.media.video import Video
@@ -167,7 +167,8 @@ def test_reviewer(timed, gallery):
     def rule():
         for _ in range(QUESTIONS):
             question = reviewer.next()
-            reviewer.name(question, question.candidates[0].identity, without=question.sightings[1:])
+            first, *others = question.sightings
+            reviewer.name(question, name_in_manifest(first), without=others)
         reviewer.undo()
 
     with edge_reid.Reviewer(gallery) as reviewer:

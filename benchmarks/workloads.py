@@ -13,7 +13,7 @@ import PIL.Image
 import PIL.JpegImagePlugin
 
 from benchmarks.made_card import FIRST_TIME
-from edge_reid import Box, Identifier
+from edge_reid import Box, Identifier, Sighting
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.core.box import WHOLE
 from edge_reid.core.detection import Detection
@@ -31,6 +31,7 @@ from edge_reid.store.records import Cutout, picture_key
 
 Boxed = tuple[Path, Box]
 PHOTOS_EACH = 10
+_SHIFT_A_LAP = 0.01
 STATIONS = [f"S{number:02}" for number in range(20)]
 
 
@@ -91,11 +92,17 @@ def write_manifest(photos: Sequence[Detection], count: int, path: Path, *, dated
     lines = ["path,identity,x,y,w,h" + (",camera,datetime" if dated else "")]
     for number, photo in enumerate(islice(cycle(photos), count)):
         lap = number // len(photos)
-        lines.append(f"{photo.path},{photo.identity}-{lap},{0.01 * lap},0,0.9,1")
+        lines.append(f"{photo.path},{photo.identity}-{lap},{_SHIFT_A_LAP * lap},0,0.9,1")
         if dated:
             lines[-1] += f",{STATIONS[number % len(STATIONS)]},{FIRST_TIME + timedelta(minutes=10 * number)}"
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def name_in_manifest(sighting: Sighting) -> str:
+    """The name that `write_manifest` gave to its photo and box."""
+    assert sighting.box
+    return f"{Path(sighting.path).parent.name}-{round(sighting.box.x / _SHIFT_A_LAP)}"
 
 
 def write_stations(path: Path) -> Path:
