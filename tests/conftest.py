@@ -15,6 +15,12 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 # `auto` goes by the processor, and no test may. The commands that tests start inherit this.
 os.environ.setdefault("EDGE_REID_BACKEND", "onnxruntime")
+_LONGEST_FILES = ("tests/train/", "tests/export/", "tests/test_", "tests/pipeline/")
+
+
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that two workers end together."""
+    items.sort(key=lambda item: not item.nodeid.startswith(_LONGEST_FILES))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,7 +23,6 @@ from tests.helpers import scene, shot
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 needs_qemu = pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
-CROPS = np.stack([resize(shot(number), (176, 176)) for number in range(2)])
 RUN = """
 import json, pathlib, sys, numpy
 from edge_reid.inference.backends.onnxruntime import OnnxRuntimeBackend as onnxruntime, StandIn
@@ -31,6 +30,11 @@ from edge_reid.inference.backends.openvino import OpenVinoBackend as openvino
 backend = globals()[sys.argv[1]](pathlib.Path(sys.argv[2]), "cpu", 1)
 print(json.dumps(backend.infer(numpy.load(sys.argv[3]))[0].tolist()))
 """
+
+
+@pytest.fixture
+def crops(embedder):
+    return np.stack([resize(shot(number), embedder.info.input_size) for number in range(2)])
 
 
 def run_on_avx2(backend, model, batch, folder):
@@ -45,9 +49,9 @@ def run_on_avx2(backend, model, batch, folder):
 @pytest.mark.parametrize(
     "backend", [pytest.param("openvino", marks=needs_openvino), pytest.param("onnxruntime", marks=needs_qemu)]
 )
-def test_the_builtin_model_and_detector_are_right(backend, float_embedder, tmp_path):
-    vectors = run_on_avx2(backend, builtin.INT8, CROPS, tmp_path)
-    assert (vectors * float_embedder.backend.run(CROPS)).sum(1).min() > 0.98
+def test_the_builtin_model_and_detector_are_right(backend, crops, float_embedder, tmp_path):
+    vectors = run_on_avx2(backend, builtin.INT8, crops, tmp_path)
+    assert (vectors * float_embedder.backend.run(crops)).sum(1).min() > 0.98
     frame, _ = Detector(backend="onnxruntime").letterbox(scene(2))
     (candidates,) = run_on_avx2(backend, builtin.DETECTOR, frame[None], tmp_path)
     *box, confidence = candidates[candidates[:, 4].argmax()]
@@ -55,9 +59,9 @@ def test_the_builtin_model_and_detector_are_right(backend, float_embedder, tmp_p
 
 
 @needs_qemu
-def test_the_check_of_an_engines_graph_does_not_saturate(float_embedder, tmp_path):
+def test_the_check_of_an_engines_graph_does_not_saturate(crops, float_embedder, tmp_path):
     master, info = read_onnx(builtin.MASTER)
-    graph = to_int8(simplify(master), info.activation_ranges, CROPS, symmetric=True)
+    graph = to_int8(simplify(master), info.activation_ranges, crops, symmetric=True)
     onnx.save(with_info(graph, info), tmp_path / "symmetric.onnx")
-    vectors = run_on_avx2("StandIn", tmp_path / "symmetric.onnx", CROPS[:1], tmp_path)
-    assert vectors[0] @ float_embedder.backend.run(CROPS[:1])[0] > 0.96
+    vectors = run_on_avx2("StandIn", tmp_path / "symmetric.onnx", crops[:1], tmp_path)
+    assert vectors[0] @ float_embedder.backend.run(crops[:1])[0] > 0.96
