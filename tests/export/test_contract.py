@@ -5,6 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
@@ -20,6 +21,10 @@ PRECISIONS = ("fp32", "fp16", "int8")
 IMAGES = herd(7, 1, seed=5)[0]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 needs_tensorrt = pytest.mark.skipif(gpu_name() is None, reason="needs a CUDA GPU and TensorRT")
+needs_onnxruntime_gpu = pytest.mark.skipif(
+    not torch.cuda.is_available() or "CUDAExecutionProvider" not in onnxruntime.get_available_providers(),
+    reason="needs a CUDA GPU and onnxruntime-gpu",
+)
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 CASES = [
     (None, "fp32", "torch", "cpu"),
@@ -29,6 +34,7 @@ CASES = [
         for to in ("onnx", "openvino")
         for each in PRECISIONS
     ),
+    pytest.param(("onnx", "fp16", "onnxruntime", "cuda"), marks=needs_onnxruntime_gpu),
     pytest.param((None, "fp16", "torch", "cuda"), marks=needs_gpu),
     *(pytest.param(("trt", each, "tensorrt", "cuda"), marks=needs_tensorrt) for each in PRECISIONS),
 ]

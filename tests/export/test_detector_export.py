@@ -5,6 +5,7 @@ from edge_reid import builtin
 from edge_reid.core.errors import ExportError
 from edge_reid.export import export, pipeline
 from edge_reid.export.graph import Editor
+from edge_reid.export.tensorrt import gpu_name
 from edge_reid.inference.detector import Detector
 from tests.helpers import save, scene
 
@@ -17,7 +18,11 @@ def frames(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("target", "precision"), [("onnx", "fp16"), ("openvino", "int8")])
+needs_tensorrt = pytest.mark.skipif(gpu_name() is None, reason="needs a CUDA GPU and TensorRT")
+ON_A_GPU = [pytest.param("trt", each, marks=needs_tensorrt) for each in ("fp32", "fp16", "int8")]
+
+
+@pytest.mark.parametrize(("target", "precision"), [("onnx", "fp16"), ("openvino", "int8"), *ON_A_GPU])
 def test_an_export_finds_what_the_builtin_detector_does(target, precision, frames, tmp_path):
     if target == "openvino":
         pytest.importorskip("openvino")
