@@ -28,6 +28,8 @@ LOCAL_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, it would upload the working folder, photos and all
 }
+# One try of about half a minute. Where another program has the port, Ray would make twenty.
+_JOIN_ONCE = {"RAY_gcs_server_port_wait_time_s": "1"}
 _CONNECT_TIMEOUT_S = 10
 # Only a copy of the catalogue and some rows pass through it. Ray's default is 30% of the machine's memory.
 _LOCAL_STORE_BYTES = 200_000_000
@@ -72,7 +74,7 @@ def _init(address: str, threads: int | None, gallery_bytes: int) -> None:
     import ray
 
     try:
-        with _environment(LOCAL_ENVIRONMENT):
+        with _environment(LOCAL_ENVIRONMENT if address == LOCAL else LOCAL_ENVIRONMENT | _JOIN_ONCE):
             ray.init(
                 address,
                 num_cpus=(threads or usable_cores()) if address == LOCAL else None,
@@ -82,13 +84,23 @@ def _init(address: str, threads: int | None, gallery_bytes: int) -> None:
                 log_to_driver=False,
             )
     except Exception as error:  # its errors share no base class
-        cause = " ".join(str(error.__cause__ or error).split())
-        if address == LOCAL:
-            raise ClusterError(f"Ray cannot be started here ({cause})") from None
-        raise ClusterError(
-            f"the Ray cluster at {address} cannot be joined: run this on one of its machines, "
-            f"with the same versions of Python and Ray ({cause})"
-        ) from None
+        raise ClusterError(_why_not(address, error)) from None
+
+
+def _why_not(address: str, error: Exception) -> str:
+    from ray.exceptions import AuthenticationError
+
+    cause = " ".join(str(error.__cause__ or error).split())
+    if address == LOCAL:
+        return f"Ray cannot be started here ({cause})"
+    if isinstance(error, AuthenticationError):
+        return f"the Ray cluster needs its token ({cause})"
+    if address == AUTO and isinstance(error, ConnectionError):
+        return f"no Ray cluster runs on this machine: start one with `ray start`, or give --ray {LOCAL}"
+    return (
+        f"the Ray cluster cannot be joined ({cause}): give the address that `ray start` printed, "
+        "and run this on one of its machines, with the same versions of Python and Ray"
+    )
 
 
 @cache

@@ -102,6 +102,18 @@ def test_a_local_cluster_listens_on_loopback_alone_and_leaves_the_gallery_as_it_
     assert gallery.read_bytes() == before
 
 
+@needs_ray
+def test_rays_processes_can_send_no_http_request(monkeypatch):
+    import requests  # with which Ray asks for cloud metadata, and reports usage
+
+    for name, value in LOCAL_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    with socket.create_server(("127.0.0.2", 0)) as server:
+        for scheme in ("http", "https"):
+            with pytest.raises(requests.exceptions.InvalidProxyURL):
+                requests.get(f"{scheme}://127.0.0.2:{server.getsockname()[1]}", timeout=1)
+
+
 def test_a_snapshot_keeps_the_verdicts_and_not_the_log(season, tmp_path):
     with Gallery(season.gallery.with_name("after.db")) as gallery:
         write_snapshot(gallery.db, tmp_path / "snapshot.db")
