@@ -31,7 +31,7 @@ WORKERS = (8, 32, 128)
 class Run:
     wall_s: float
     driver_s: float
-    """The driver's CPU time on all of its threads, and its waits for the log to reach the disk."""
+    """The CPU time of the driver's one writing thread, and its waits for the log to reach the disk."""
     rows: str
 
 
@@ -46,10 +46,11 @@ def run(address: str, gallery: Path, card: Path) -> Run:
 
     with tempfile.TemporaryDirectory(dir=gallery.parent) as folder:  # on a disk, which /tmp may not be
         copy, rows = shutil.copy(gallery, folder), Path(folder, "rows.csv")
+        os.sync()  # or the log would wait for whatever was written before
         with patch("edge_reid.pipeline.identify.write_log", timed_write_log):
-            wall_s, cpu_s = time.perf_counter(), time.process_time()
+            wall_s, cpu_s = time.perf_counter(), time.thread_time()
             identify(copy, card, out=rows, log=True, ray=address)
-            wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
+            wall_s, cpu_s = time.perf_counter() - wall_s, time.thread_time() - cpu_s
         return Run(wall_s, cpu_s + sum(waits_s), rows.read_text())
 
 
@@ -64,6 +65,7 @@ def measure(gallery: Path, short_card: Path, card: Path) -> tuple[Run, Run, Run]
         run(cluster.address, gallery, short_card)  # so that no timed run fills a cache
         short, one = (run(cluster.address, gallery, each) for each in (short_card, card))
         cluster.add_node(num_cpus=1)
+        run(cluster.address, gallery, short_card)  # while the new node finishes starting
         return short, one, run(cluster.address, gallery, card)
     finally:
         cluster.shutdown()
