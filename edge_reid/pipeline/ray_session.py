@@ -28,8 +28,12 @@ LOCAL_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, it would upload the working folder, photos and all
 }
-# One try of about half a minute. Where another program has the port, Ray would make twenty.
-_JOIN_ONCE = {"RAY_gcs_server_port_wait_time_s": "1"}
+_JOINING = {
+    # One try of about half a minute. Where another program has the port, Ray would make twenty.
+    "RAY_gcs_server_port_wait_time_s": "1",
+    # Ray would give each worker back after half a second, and whole machines then sit out a job's last batches.
+    "RAY_worker_lease_timeout_milliseconds": "120000",
+}
 _CONNECT_TIMEOUT_S = 10
 # Only a copy of the catalogue and some rows pass through it. Ray's default is 30% of the machine's memory.
 _LOCAL_STORE_BYTES = 200_000_000
@@ -74,7 +78,7 @@ def _init(address: str, threads: int | None, gallery_bytes: int) -> None:
     import ray
 
     try:
-        with _environment(LOCAL_ENVIRONMENT if address == LOCAL else LOCAL_ENVIRONMENT | _JOIN_ONCE):
+        with _environment(LOCAL_ENVIRONMENT if address == LOCAL else LOCAL_ENVIRONMENT | _JOINING):
             ray.init(
                 address,
                 num_cpus=(threads or usable_cores()) if address == LOCAL else None,
