@@ -21,11 +21,12 @@ from edge_reid.pipeline.scenery import Scenery
 def identify_frame(
     recogniser: Recogniser, finder: Finder, image: Image, camera: str | None, *, log: bool
 ) -> list[Sighting]:
-    recogniser.matcher()  # a missing gallery is an error, even for an empty frame
     picture = Picture(image, quick=True)
     unboxed = Detection(Path(image) if isinstance(image, str | os.PathLike) else Path())
     found = finder.in_frame(picture, recogniser, Scenery())
     frame = Frame(unboxed.path, camera, [unboxed]).with_detections(found)
+    if not frame.animals:
+        recogniser.matcher()  # a missing gallery is an error, even for an empty frame
     examined = Examiner(recogniser, finder, to_store=log).examine_picture(frame, picture)
     ((findings,),) = decide_bursts(recogniser, [examined], gap_s=0)
     errors = [each.row.error for each in findings if each.row.error]

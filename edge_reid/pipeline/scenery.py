@@ -7,10 +7,14 @@ _SAME_SCENE = 0.95
 
 
 class Scenery:
-    """The last whole frame of one burst, clip or camera that was compared with the gallery, and matched nobody."""
+    """The last whole frame of one burst, clip or camera that had no box and was no close-up."""
 
     def __init__(self) -> None:
         self.vector: Floats | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.vector is not None
 
     def is_all_there_is(self, vector: Floats) -> bool:
         """Whether the whole frame with this embedding shows that scene again."""

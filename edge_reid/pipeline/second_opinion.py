@@ -76,12 +76,13 @@ def vouched_for(
 
 def _is_one_of_ours(whole: Animal, recogniser: Recogniser, kind: Kind, scenery: Scenery) -> bool:
     """Whether a picture with no box is of the gallery's kind or, in doubt, matches one of its individuals."""
-    appearance = whole.appearance(recogniser.embedder)
+    embedder = recogniser.embedder
+    if scenery.is_known and scenery.is_all_there_is(embedder.backend.run(whole.model_input[None])[0]):
+        return False
+    appearance = whole.appearance(embedder)
     if kind.is_alike(appearance.vector):
         return True
-    if kind.is_unlike(appearance.vector) or scenery.is_all_there_is(appearance.vector):
-        return False
-    if recogniser.recognise(whole.query([appearance])).status == "match":
+    if not kind.is_unlike(appearance.vector) and recogniser.recognise(whole.query([appearance])).status == "match":
         return True
     scenery.vector = appearance.vector
     return False
