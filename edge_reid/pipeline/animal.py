@@ -17,6 +17,9 @@ from edge_reid.media import Box, Picture, is_blank, resize
 from edge_reid.media.crop import limit_side, to_jpeg
 from edge_reid.store.records import STORED_SIDE_PX, Cutout, picture_key
 
+LEAST_STORED_SIZE = (STORED_SIDE_PX // 2, STORED_SIDE_PX // 2)
+"""A crop to store is decoded at a scale that keeps this much of it."""
+
 
 @dataclass(frozen=True)
 class Animal:
@@ -34,7 +37,7 @@ class Animal:
         """With `to_store`, a file that is damaged anywhere is refused, and not only one that is so in the box."""
         box, cutout = picture.box(detection.region), None
         if to_store:
-            large = picture.crop(detection.region, (STORED_SIDE_PX // 2, STORED_SIDE_PX // 2))
+            large = picture.crop(detection.region, LEAST_STORED_SIZE)
             picture.verify_whole()
             jpeg = to_jpeg(limit_side(large, STORED_SIDE_PX))
             cutout = Cutout(picture_key(picture.content_hash(), box), jpeg, math.prod(picture.size))

@@ -13,7 +13,7 @@ from edge_reid.formats.frame import DAY_FIELD, Frame
 from edge_reid.gallery.describing import needed_size
 from edge_reid.gallery.recognition import Recogniser
 from edge_reid.media import Picture, is_blank
-from edge_reid.pipeline.animal import Animal
+from edge_reid.pipeline.animal import LEAST_STORED_SIZE, Animal
 from edge_reid.pipeline.clips import examine_clip
 from edge_reid.pipeline.finder import Finder
 from edge_reid.pipeline.finding import Finding
@@ -108,7 +108,8 @@ class Examiner:
         )
         if len(frame.animals) > 1:
             needed = needed_size(self.recogniser.embedder.info.input_size)
-            picture.prepare((animal.region for animal in frame.animals), needed)
+            for size in (LEAST_STORED_SIZE, needed) if self.to_store else (needed,):
+                picture.prepare((animal.region for animal in frame.animals), size)
         findings = [self._cut(picture, replace(animal, time=time), row) for animal in frame.animals]
         findings += [bystander(picture, each, row, to_store=self.to_store) for each in frame.bystanders]
         picture.release()
