@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import astuple, replace
 from datetime import datetime, timedelta
 from itertools import accumulate
 from pathlib import Path
@@ -79,7 +80,10 @@ def test_two_processes_evaluate_as_one_thread_does(known, passing, helped, tmp_p
         for photo in passing.glob("*/*.jpg"):
             (queries / photo.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copy(photo, queries / photo.parent.name / f"{copy}.jpg")
-    assert evaluate(known, queries, **options) == evaluate(known, queries, **options, threads=1)
+    two, one = (evaluate(known, queries, **options, threads=threads) for threads in (None, 1))
+    assert replace(two, open_set=None) == replace(one, open_set=None)
+    for condition in ("clean", "corrupted"):  # each run enrols its own galleries, which may round differently
+        assert astuple(two.open_set[condition].mean) == pytest.approx(astuple(one.open_set[condition].mean), abs=0.01)
     assert {type(item) for item in helped} == {list, int}
 
 
