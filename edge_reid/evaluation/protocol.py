@@ -119,7 +119,9 @@ def evaluate(
                 answers = halves.score(shared, trials, Crew(threads=1), progress=progress)
 
     def scored(known_vectors: Floats, asked_vectors: Floats) -> Scores:
-        return score(asked_vectors, queries.names, known_vectors, references.names, same_photos=same_photos)
+        return score(
+            asked_vectors, queries.names, known_vectors, references.names, same_photos=same_photos, threads=threads
+        )
 
     corrupted = None
     if corrupt:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge_reid.core.arrays import Floats
 from edge_reid.core.errors import InputError
+from edge_reid.core.parallel import ordered_map
 
 _QUERIES_AT_ONCE = 256
 
@@ -52,6 +53,7 @@ def score(
     gallery_names: Sequence[str],
     *,
     same_photos: bool = False,
+    threads: int | None = 1,
 ) -> Scores:
     """Rank the gallery for each query. Ties keep the gallery's order; queries with no match are left out.
 
@@ -59,8 +61,9 @@ def score(
     """
     _, labels = np.unique([*query_names, *gallery_names], return_inverse=True)
     query_labels, gallery_labels = labels[: len(queries)], labels[len(queries) :]
-    rows = []
-    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+
+    def score_block(start: int) -> list[tuple[float, ...]]:
+        rows: list[tuple[float, ...]] = []
         similarities = queries[start : start + _QUERIES_AT_ONCE] @ gallery.T
         matches = query_labels[start : start + _QUERIES_AT_ONCE, None] == gallery_labels
         if same_photos:
@@ -71,6 +74,10 @@ def score(
                 ranks = _ranks_of_matches(similarity, is_match)
                 precisions = np.arange(1, len(ranks) + 1) / ranks
                 rows.append((precisions.mean(), ranks[0] == 1, ranks[0] <= 5, precisions[-1]))
+        return rows
+
+    blocks = ordered_map(score_block, range(0, len(queries), _QUERIES_AT_ONCE), threads)
+    rows = [row for block in blocks for row in block]
     if not rows:
         raise InputError("no query shows an individual that is in the gallery")
     return Scores(*(100 * np.mean(rows, axis=0)).tolist())
