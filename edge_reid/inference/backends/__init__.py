@@ -18,7 +18,7 @@ BACKENDS: dict[str, type[Backend]] = {
     each.name: each for each in (OnnxRuntimeBackend, OpenVinoBackend, TensorRtBackend, TorchBackend)
 }
 MAX_THREADS = 1024
-# With VNNI, OpenVINO saves about 2 ms of a raw frame and far less of a crop, and wakes 0.3 s later.
+# With VNNI, OpenVINO saves about 2 ms of a raw frame and far less of a crop, and wakes 0.25 s later.
 _PICTURES_THAT_REPAY_OPENVINO = 200
 
 
