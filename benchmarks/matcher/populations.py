@@ -48,13 +48,19 @@ def photographed(folder: Path, without: Container[str] = ()) -> list[Individual]
 
 
 def in_new_poses(folder: Path) -> dict[str, Individual]:
-    """Each animal's queries are the photos that are least like its others, and not the next frames of a video."""
+    """Each animal's queries are the photos that are least like its others, and not the next frames of a video.
+
+    Every second one is mirrored, as if the animal faced the other way.
+    """
     rng, population = np.random.default_rng(0), {}
     for animal in sorted(folder.iterdir()):
         shots = [Picture(path).crop() for path in sorted(animal.iterdir())]
         correlations = np.atleast_2d(np.corrcoef([resize(shot, (16, 16)).ravel() for shot in shots]))
         np.fill_diagonal(correlations, -1)
-        population[animal.name] = Individual.of([shots[place] for place in np.argsort(-correlations.max(1))], rng)
+        made = Individual.of([shots[place] for place in np.argsort(-correlations.max(1))], rng)
+        for queries in (made.late, made.late_corrupted):
+            queries[1::2] = [np.ascontiguousarray(crop[:, ::-1]) for crop in queries[1::2]]
+        population[animal.name] = made
     return population
 
 

@@ -127,7 +127,7 @@ class Matcher:
 
         def look_at(places: Indices, found: Correspondences, *, is_long: bool) -> Look:
             rows = near.rows[places]
-            scores = score(query, found, self.index.labels[rows], near.similarity[places])
+            scores = score(query, found, self.index.labels[rows], self.index.vectors[rows], near.similarity[places])
             return Look(query, rows, found, scores, kinship, is_long)
 
         places = np.arange(near.quick)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_reid.core.arrays import Floats, Indices
+from edge_reid.matching.blend import blend_weights
 from edge_reid.matching.correspondence import Correspondences, QueryPoints
 from edge_reid.matching.shortlist import ranks
 
@@ -31,6 +32,8 @@ class Scores:
     """The cosine to its nearest photo."""
     backing: Floats
     """How its next nearest photos compare with that one: 0 if they are as near, and else less."""
+    blend: Floats
+    """Its photos' part in the blend of all that were looked at."""
     best_photo: Indices
     """The place in the shortlist of the photo whose markings fit best."""
     nearest_photo: Indices
@@ -42,8 +45,8 @@ def nearness(similarity: Floats) -> Floats:
     return np.asarray(-np.log(np.maximum(1 - similarity, 0.01)), np.float32)
 
 
-def score(query: QueryPoints, found: Correspondences, labels: Indices, similarity: Floats) -> Scores:
-    """Sum up the photos that were looked at, of which `labels` and `similarity` give the owners and the cosines."""
+def score(query: QueryPoints, found: Correspondences, labels: Indices, vectors: Floats, similarity: Floats) -> Scores:
+    """Sum up the photos that were looked at, from their labels, their vectors and their cosines to the query."""
     by_similarity = np.argsort(-similarity, kind="stable")
     owner, photo_rank = ranks(labels[by_similarity])
     grouped = np.argsort(owner, kind="stable")
@@ -65,6 +68,7 @@ def score(query: QueryPoints, found: Correspondences, labels: Indices, similarit
         np.column_stack([near[starts], np.log(markings + _CHANCE)]),
         similarity[photos[starts]],
         (mean_near - near[starts]).astype(np.float32),
+        np.add.reduceat(blend_weights(vectors, similarity)[photos], starts),
         photos[best_first[starts]],
         photos[starts],
     )

@@ -38,9 +38,8 @@ def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstanc
     """(individuals, clues). `photos` is how many each has in the gallery."""
     values, strangers, count = scores.values, calibration.strangers, len(scores.labels)
     has_rivals = count > 1
-    descending = np.sort(values, 0)[::-1]
-    best_rival = np.where(values >= descending[0], descending[min(1, count - 1)], descending[0])
-    leading = descending[np.minimum(np.arange(_RUNNERS_UP + 1), count - 1), EMBEDDING]
+    best_rival = _best_of_the_others(values)
+    leading = np.sort(values[:, EMBEDDING])[::-1][np.minimum(np.arange(_RUNNERS_UP + 1), count - 1)]
     runners_up = (leading.sum() - np.maximum(values[:, EMBEDDING], leading[-1])) / _RUNNERS_UP
 
     above_strangers = strangers.standardise(values)
@@ -62,10 +61,18 @@ def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstanc
         values[:, EMBEDDING] - runners_up,
         rivals_nearness,
         scores.backing,
+        scores.blend * has_rivals,
+        scores.blend - _best_of_the_others(scores.blend),
         np.log(np.minimum(photos, _MANY_PHOTOS)),
         np.broadcast_to(shared, (count, len(shared))),
     )
     return np.column_stack(columns).astype(np.float32)
+
+
+def _best_of_the_others(values: Floats) -> Floats:
+    """For each row. One that is alone gets its own."""
+    descending = np.sort(values, 0)[::-1]
+    return np.where(values >= descending[0], descending[min(1, len(values) - 1)], descending[0])
 
 
 def run_network(name: str, inputs: Floats) -> Floats:

@@ -1,9 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_reid.matching.blend import blend_weights
 from edge_reid.matching.correspondence import QueryPoints
 from edge_reid.matching.markings import LEVELS, POINTS, Markings
+from edge_reid.matching.metric import unit
 from edge_reid.matching.scores import RARE, RARE_IN_PLACE, score
 from tests.helpers import shot
 
@@ -16,7 +19,8 @@ def points_of(crop):
 def scores(query, photos):
     points = points_of(query)
     found = points.find_in([Markings.of(photo) for photo in photos])
-    return score(points, found, np.arange(len(photos)), np.zeros(len(photos), np.float32)).values
+    vectors = np.eye(len(photos), dtype=np.float32)
+    return score(points, found, np.arange(len(photos)), vectors, np.zeros(len(photos), np.float32)).values
 
 
 def test_markings_fit_one_page_and_come_back_as_they_were():
@@ -51,6 +55,13 @@ def test_the_same_spots_in_another_arrangement_do_not_agree():
 def test_a_glance_picks_out_the_same_animal():
     photos = [Markings.of(shot(number, 1)) for number in range(12)]
     assert [points_of(shot(number)).promise_of(photos).argmax() for number in (2, 5, 9)] == [2, 5, 9]
+
+
+def test_a_pose_that_two_individuals_share_gives_neither_the_blend():
+    pose, one, other, third = np.eye(4, dtype=np.float32)
+    photos = unit(np.array([2 * pose + one, 2 * pose + other, third]))
+    stranger, known = (blend_weights(photos, photos @ unit(query)) for query in (pose, pose + one))
+    assert stranger[0] == pytest.approx(stranger[1]) and known[0] > 5 * abs(known[1])
 
 
 @given(st.integers(8, 300), st.integers(8, 300), st.integers(0, 40))
