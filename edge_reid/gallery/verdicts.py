@@ -157,7 +157,7 @@ def _rule_and_enrol(
     db: Database, rulings: Sequence[tuple[Row, Ruling]], embed: Embed, undoes: str | None = None
 ) -> str:
     for row, ruling in rulings:
-        photo = catalogue.photo_with_key(db, key_of(row))
+        photo = None if ruling.kind == "excluded" else catalogue.photo_with_key(db, key_of(row))
         if photo and not photo["by_verdict"] and ruling.individual not in (None, photo["individual"]):
             raise RefusedError(f"this photo is already enrolled as '{photo['name']}'")
     action = editing.rule(db, rulings, undoes)

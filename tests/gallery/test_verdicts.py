@@ -50,6 +50,16 @@ def test_undoing_step_by_step_goes_back_through_each_verdict_and_its_photo(study
         assert (now(study, sighting).identity, now(study, sighting).decided_by, *photos(study).values()) == expected
 
 
+def test_a_photo_of_another_individual_can_be_taken_out_of_a_group(study):
+    stranger, enrolled_as_b = see(study, "s"), see(study, "c")
+    with pytest.raises(RefusedError, match="already enrolled as 'B'"):
+        verdicts.give_name(study, [stranger, enrolled_as_b], "A", embed)
+    action = verdicts.give_name(study, [stranger], "A", embed, taken_out=[enrolled_as_b])
+    assert now(study, enrolled_as_b).verdict == "excluded" and photos(study) == {"A": 3, "B": 1}
+    verdicts.undo(study, action, embed)
+    assert photos(study) == {"A": 2, "B": 1}
+
+
 def test_a_verdict_from_a_stale_view_is_refused_whole(study):
     first, second = see(study, "s"), see(study, "t")
     verdicts.give_name(study, [second], "Nova", embed)
