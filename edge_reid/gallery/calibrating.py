@@ -86,7 +86,9 @@ def labelled_vectors(gallery: Gallery) -> tuple[Floats, Indices]:
         for part in derived.vectors_after(gallery.db, 0, dim, limit=_PHOTOS_FOR_THE_METRIC):
             vectors.append(part.vectors[part.sound])
             owners += np.array(part.individuals)[part.sound].tolist()
-    return np.concatenate(vectors), np.unique(owners, return_inverse=True)[1]
+    # In the photos' order and not by the random ids, so that the same photos always give the same metric.
+    labels = {owner: label for label, owner in enumerate(dict.fromkeys(owners))}
+    return np.concatenate(vectors), np.array([labels[owner] for owner in owners], np.intp)
 
 
 def store(gallery: Gallery, embedder: Embedder, calibration: Calibration | None = None) -> None:

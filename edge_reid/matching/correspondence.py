@@ -33,6 +33,13 @@ class Correspondences(NamedTuple):
     agreement: Floats
     """The share of the point's neighbours that moved the same way, or 0 if its partner prefers another point."""
 
+    def joined_with(self, more: "Correspondences") -> "Correspondences":
+        return Correspondences(
+            np.concatenate([self.partner, more.partner]),
+            np.concatenate([self.similarity, more.similarity]),
+            np.concatenate([self.agreement, more.agreement]),
+        )
+
 
 class QueryPoints:
     """The points of one crop that lie on the animal."""

@@ -137,7 +137,7 @@ class Matcher:
         if others := self._markings(near.rows[near.quick :]):
             promising = np.argsort(-query.promise_of(others), kind="stable")[:_MOST_PROMISING]
             found_too = query.find_in([others[place] for place in promising])
-            found = Correspondences(*(np.concatenate(both) for both in zip(found, found_too, strict=True)))
+            found = found.joined_with(found_too)
             places = np.concatenate([places, near.quick + promising])
         yield look_at(places, found, is_long=True)
 
