@@ -68,6 +68,10 @@ def spread(found: Figures, metric: str = "mAP") -> str:
     return "none" if found["mean"][metric] is None else f"{found['mean'][metric]:.1f} ± {found['spread'][metric]:.1f}"
 
 
+def _mean_and_spread(values: list[float]) -> str:
+    return f"{np.mean(values):.1f} ± {np.std(values):.1f}"
+
+
 def methods() -> Rows:
     yield ["Recipe", "Clean mAP", "Rank-1", "Corrupted mAP", "Rank-1", "Rank-5", "mINP", "Unseen mAP", "Paper's mAP"]
     for model in METHODS:
@@ -91,18 +95,19 @@ def dara_ablations() -> Rows:
 
 
 def default_ablations() -> Rows:
-    yield ["Recipe", "Seed", "Clean", "Corrupted", "Unseen"]
+    yield ["Recipe", "Seed", "Clean", "Corrupted", "Unseen", "Clean, on other ground"]
     for file in sorted((RECIPES / "default-ablations").glob("*.toml")):
         for model in (Model(f"default-ablations/{file.stem}", seed=seed) for seed in ABLATION_SEEDS):
             seen, unseen = retrieval(model, "mpdd"), retrieval(model, "mpdd", "unseen")
-            yield [label(model), str(model.seed), clean(seen), spread(seen), spread(unseen)]
+            moved = _mean_and_spread(on_other_ground(model, "mpdd")["other"])
+            yield [label(model), str(model.seed), clean(seen), spread(seen), spread(unseen), moved]
 
 
 def ground() -> Rows:
     yield ["Set", "On its own ground", "On other ground"]
     for data, animals in SPECIES.items():
         found = on_other_ground(BUILTIN, data)
-        yield [animals, f"{found['own']:.1f}", f"{np.mean(found['other']):.1f} ± {np.std(found['other']):.1f}"]
+        yield [animals, f"{found['own']:.1f}", _mean_and_spread(found["other"])]
 
 
 def atrw() -> Rows:

@@ -24,6 +24,8 @@ _GROUND_WEIGHT = 0.2
 # The columns of `weighing.clues` that come from the markings.
 _MARKINGS_CLUES = [*range(1, 7), *range(8, 20)]
 _RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
+# The rate is an upper limit, and three species do not show the worst that there is.
+_SHARE_OF_THE_RATE = 0.75
 
 
 class _Network(nn.Module):
@@ -154,7 +156,7 @@ def learn_bar(episodes: list[Episode]) -> Weights:
             is_right.append(row.labels[first] == row.truth)
             if row.truth == STRANGER and not row.is_corrupted:
                 strangers[episode.species].append(found - shift - MARGIN_FOR_ONE_INDIVIDUAL / episode.individuals)
-    needed = np.max([np.quantile(each, 1 - _RATES) for each in strangers.values()], 0)
+    needed = np.max([np.quantile(each, 1 - _SHARE_OF_THE_RATE * _RATES) for each in strangers.values()], 0)
     slope, at_the_default = np.polyfit(np.log(DEFAULT_FALSE_MATCH_RATE / _RATES), needed, 1)
     confidence = _logistic(np.array(log_odds), np.array(is_right))
     return {"strangers.usual_log_odds": usual, "bar": np.array([at_the_default, slope]), "confidence": confidence}

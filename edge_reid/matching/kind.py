@@ -9,13 +9,13 @@ from edge_reid.matching.metric import dots
 
 _NEAREST = 5
 _ROWS_AT_ONCE, _MOST_COMPARED = 256, 1024
-# Shares of a usual stranger's likeness. On the training splits of tigers and cattle, 1 stranger in 50 is under 0.53,
-# clean, and under 0.45, corrupted. Boxes on other things in camera traps' frames have 0.3, and whole frames 0.4.
-_UNLIKE, _ALIKE = 0.42, 0.62
+# Shares of a usual stranger's likeness. On the training splits of tigers and cattle, 1 stranger in 50 is under 0.5,
+# clean, and under 0.39, corrupted. Boxes on other things in camera traps' frames have 0.2, and whole frames 0.3.
+_UNLIKE, _ALIKE = 0.37, 0.6
 # A model tells apart the animals that it was trained on so well that two of them are no more alike than any two things.
-_LEAST_USUAL_LIKENESS = 0.45
-# No whole frame of an empty scene was this like a tiger, a cow, a zebra or a seal.
-_LEAST_ALIKE = 0.43
+_LEAST_USUAL_LIKENESS = 0.38
+# No whole frame of a camera trap was this like the training splits' tigers, cattle or dogs.
+_LEAST_ALIKE = 0.33
 # An individual this far from all the others is of a rare kind, whose strangers may look like nothing in the gallery.
 _LONER = 0.5
 

@@ -14,12 +14,12 @@ from edge_reid.models.config import NetworkConfig
 from edge_reid.models.network import Network
 from tests.helpers import VIT
 
-CROPS = np.stack(varied_crops((176, 176), 3))
+CROPS = np.stack(varied_crops((128, 128), 3))
 
 
 def test_the_builtin_files_give_the_same_maps(embedder, float_embedder):
     rounded, exact = (each.backend.run_with_maps(CROPS)[1] for each in (embedder, float_embedder))
-    assert rounded.shape == (3, 11, 11, 96) and np.corrcoef(rounded.ravel(), exact.ravel())[0, 1] > 0.98
+    assert rounded.shape == (3, 8, 8, 96) and np.corrcoef(rounded.ravel(), exact.ravel())[0, 1] > 0.98
 
 
 def test_a_file_without_maps_runs_and_its_export_gains_them(float_embedder, tmp_path):
