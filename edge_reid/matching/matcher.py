@@ -24,8 +24,8 @@ from edge_reid.matching.shortlist import ranks, shortlist
 PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
 STRANGERS_QUANTILES = (0.5, 0.95)
-# Past the bar by this much in log-odds, more photos change two answers in a thousand on the training splits.
-_DECISIVE = 1.5
+# Past the bar by this much in log-odds, more photos change three answers in a thousand on the training splits.
+_DECISIVE = 0.5
 # A gallery's strongest strangers are a few pairs, and one may be an animal under two names. So they move the bar by
 # only a share of what they suggest, by less while the individuals are few, and within limits.
 _TRUST_IN_STRONGEST, _PRIOR_INDIVIDUALS, _MOST_SHIFT = 0.7, 5, 1.5
