@@ -72,7 +72,7 @@ def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstanc
 def _best_of_the_others(values: Floats) -> Floats:
     """For each row. One that is alone gets its own."""
     descending = np.sort(values, 0)[::-1]
-    return np.where(values >= descending[0], descending[min(1, len(values) - 1)], descending[0])
+    return np.asarray(np.where(values >= descending[0], descending[min(1, len(values) - 1)], descending[0]))
 
 
 def run_network(name: str, inputs: Floats) -> Floats:
