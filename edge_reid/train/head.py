@@ -19,6 +19,8 @@ from edge_reid.train.masks import Masks
 from edge_reid.train.recipe import Stage
 from edge_reid.train.views import colours, mirrored, patterned, trimmed
 
+_TRIM_OF_A_PAIR = 0.12
+
 
 def whitening(features: Tensor, labels: Tensor, widths: list[int], dim: int, shrinkage: float) -> Tensor:
     """The (dim, features) matrix for centred features. Each block of `widths` columns gets an equal say."""
@@ -38,7 +40,8 @@ def whitening(features: Tensor, labels: Tensor, widths: list[int], dim: int, shr
 def _painted_pair(photo: Pixels, size: tuple[int, int], rng: Generator) -> list[Pixels]:
     """Two views of an individual that does not exist. With these, the projection keeps what tells coats apart."""
     painted = colours(patterned(photo, rng))
-    return [resize(trimmed(painted, rng), size), degrade(trimmed(painted, rng), size, rng)]
+    one, other = (trimmed(painted, _TRIM_OF_A_PAIR, rng) for _ in range(2))
+    return [resize(one, size), degrade(other, size, rng)]
 
 
 @torch.no_grad()

@@ -22,7 +22,7 @@ from edge_reid.train.masks import Masks
 from edge_reid.train.neighbourhoods import Neighbourhoods
 from edge_reid.train.recipe import CnmConfig, Stage
 from edge_reid.train.start import Teacher
-from edge_reid.train.views import augmixed, colours, mirrored, moved, shifted, varied
+from edge_reid.train.views import augmixed, colours, mirrored, moved, shifted, trimmed, varied
 
 # Ground that stayed in place still teaches a little, so that a crop with no animal keeps its own look.
 _IMPORTANCE_OF_GROUND = 0.3
@@ -117,6 +117,8 @@ class Supervised(Objective):
         indices = self.data.draw_balanced(self.stage.identities, self.stage.photos_each, rng)
         flips = rng.integers(2, size=len(indices))
         photos = (mirrored(self.photo(i)) if flip else self.photo(i) for i, flip in zip(indices, flips, strict=True))
+        if self.stage.trim:
+            return indices, flips, [resize(trimmed(each, self.stage.trim, rng), self.size) for each in photos]
         return indices, flips, [shifted(each, self.size, rng) for each in photos]
 
     def corrupted(self, views: list[Pixels], rng: Generator) -> list[Pixels]:

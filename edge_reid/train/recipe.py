@@ -55,6 +55,7 @@ class Stage:
     label_smoothing: Amount = 0.1
     cnm: bool = False
     teacher_weight: Amount = 1.0
+    trim: Amount = 0.0
     moved_share: Amount = 0.0
     painted_share: Amount = 0.25
     made_up_share: Amount = 0.0
@@ -67,6 +68,8 @@ class Stage:
             raise InputError(f"the optimiser must be {' or '.join(OPTIMISERS)}, and label_smoothing at most 1")
         if min(self.epochs, self.learning_rate, self.shrinkage) <= 0:
             raise InputError("epochs, learning_rate and shrinkage must be above 0")
+        if self.trim > 0.4:
+            raise InputError("trim must be at most 0.4")
         shares = self.corrupted_share, self.moved_share, self.painted_share, self.made_up_share
         if min(self.identities, self.photos_each) < 2 or max(shares) > 1:
             raise InputError("identities and photos_each must be at least 2, and each share at most 1")

@@ -11,7 +11,6 @@ from edge_reid.core.arrays import Pixels
 from edge_reid.media import resize
 
 _SHIFT_PX = 10
-_MOST_TRIMMED = 0.12
 
 
 def mirrored(pixels: Pixels) -> Pixels:
@@ -25,9 +24,9 @@ def shifted(pixels: Pixels, size: tuple[int, int], rng: Generator) -> Pixels:
     return np.asarray(padded[top : top + size[0], left : left + size[1]])
 
 
-def trimmed(pixels: Pixels, rng: Generator) -> Pixels:
-    """As another box around the same animal would show it."""
-    (top, left), (bottom, right) = (rng.uniform(0, _MOST_TRIMMED, (2, 2)) * pixels.shape[:2]).astype(int)
+def trimmed(pixels: Pixels, most: float, rng: Generator) -> Pixels:
+    """As another box around the same animal would show it. Up to the share `most` goes from each side."""
+    (top, left), (bottom, right) = (rng.uniform(0, most, (2, 2)) * pixels.shape[:2]).astype(int)
     return np.ascontiguousarray(pixels[top : len(pixels) - bottom, left : pixels.shape[1] - right])
 
 
