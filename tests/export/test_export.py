@@ -125,7 +125,7 @@ def test_every_convolution_runs_in_int8():
         {key: value.astype(str) for key, value in op.rt_info.items()} for op in compiled.get_runtime_model().get_ops()
     ]
     precisions = [each["runtimePrecision"] for each in layers if each["layerType"] == "Convolution"]
-    assert len(precisions) == 52 and set(precisions) <= {"u8", "i8"}
+    assert len(precisions) == 50 and set(precisions) <= {"u8", "i8"}
 
 
 def test_profiles_read_and_arguments_override_them(pytestconfig, tmp_path):

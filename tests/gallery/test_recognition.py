@@ -65,7 +65,7 @@ def test_only_a_match_is_given_without_verifying_the_whole_file_and_nothing_is_s
     def verify(picture):
         raise ImageError("the file is damaged")
 
-    monkeypatch.setattr(Picture, "verify", verify)
+    monkeypatch.setattr(Picture, "verify_whole", verify)
     known, stranger = save(tmp_path / "card/0.jpg", shot(0)), save(tmp_path / "card/1.jpg", shot(31))
     assert reid.identify(known).identity == "drawn-0"
     for use in (lambda: reid.identify(stranger), lambda: reid.enroll("Raja", known)):

@@ -149,8 +149,8 @@ def test_the_papers_recipe_has_the_papers_settings():
 
 
 def test_several_species_get_an_scl_teacher_unless_told_otherwise(known, other_species, scl_run, tmp_path, monkeypatch):
-    def stop(*arguments, teacher, **options):
-        raise StopIteration(teacher)
+    def stop(*arguments, guides, **options):
+        raise StopIteration(guides.teacher)
 
     def teacher_of(data, out, **options):
         with pytest.raises(StopIteration) as stopped:
