@@ -75,6 +75,12 @@ def test_the_history_undoes_any_verdict(open_tab, reviewer):
     assert reviewer.sighting(earlier.id).identity == "Nova"
 
 
+def test_a_camera_is_shown_by_its_station_and_not_by_its_own_folders(open_tab, study, tmp_path):
+    save(tmp_path / "cards/river bend/DCIM/100RECNX/1.jpg", shot(1, 100))
+    identify(study, tmp_path / "cards", log=True)
+    expect(open_tab("sightings").page.locator(".card", has_text="river bend")).to_have_count(1)
+
+
 def test_the_log_is_paged_and_filtered_and_visits_are_listed(open_tab, study, reviewer, tmp_path):
     lines = ["path,camera,date"]
     for day in range(1, 27):

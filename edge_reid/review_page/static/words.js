@@ -19,9 +19,13 @@ export function localTime(time) {
   return new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 }
 
-/** The last part of a path. A camera is often named by its folder. */
 export function lastPart(path) {
   return path?.split(/[\\/]/).filter(Boolean).at(-1);
+}
+
+/** A camera is often named by its folder. The folders that it makes itself, such as DCIM/100RECNX, say nothing. */
+export function cameraName(camera) {
+  return lastPart(camera?.replace(/([\\/]DCIM)?[\\/][1-9]\d\d[A-Z_][\dA-Z_]{4}$/, ""));
 }
 
 export function flank(viewpoint) {

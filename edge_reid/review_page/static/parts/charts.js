@@ -1,7 +1,7 @@
 // The two charts. They are placed in percentages, so that their text keeps its size at any width.
 
 import { div, element, svg } from "../dom.js";
-import { cameraTime, lastPart } from "../words.js";
+import { cameraName, cameraTime } from "../words.js";
 
 const TICKS = 4;
 
@@ -51,7 +51,7 @@ export function visitChart(visits) {
   const rows = cameras.flatMap((camera) => {
     const rule = svg("line", { x1: 0, x2: "100%", y1: "50%", y2: "50%" });
     const dots = timed.filter((visit) => visit.camera === camera).map(dot);
-    return [element("span", {}, lastPart(camera) ?? "not known"), svg("svg", { "aria-hidden": "true" }, rule, dots)];
+    return [element("span", {}, cameraName(camera) ?? "not known"), svg("svg", { "aria-hidden": "true" }, rule, dots)];
   });
   const ends = [timed[0], timed.at(-1)].map((visit) => element("span", {}, visit.start.slice(0, 10)));
   return div("timeline", rows, div("ends quiet", ends));

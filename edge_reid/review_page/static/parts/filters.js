@@ -2,7 +2,7 @@
 
 import { setParameters } from "../address.js";
 import { button, div, element, labelled, select } from "../dom.js";
-import { lastPart } from "../words.js";
+import { cameraName } from "../words.js";
 
 const NO_FILTERS = { status: "", camera: "", first_day: "", last_day: "" };
 
@@ -46,6 +46,6 @@ function dayField(value, choose) {
 
 /** Each camera by the last part of its name, unless that would make two of them alike. */
 function cameraChoices(cameras) {
-  const areDistinct = new Set(cameras.map(lastPart)).size === cameras.length;
-  return cameras.map((camera) => [camera, areDistinct ? lastPart(camera) : camera]);
+  const areDistinct = new Set(cameras.map(cameraName)).size === cameras.length;
+  return cameras.map((camera) => [camera, areDistinct ? cameraName(camera) : camera]);
 }

@@ -2,12 +2,12 @@
 
 import { cropAddress, frameAddress, photoAddress } from "../api.js";
 import { element, quiet } from "../dom.js";
-import { cameraTime, counted, flank, lastPart } from "../words.js";
+import { cameraName, cameraTime, counted, flank, lastPart } from "../words.js";
 
 const title = (text) => element("strong", {}, text);
 
 export function cropSide(sighting, heading) {
-  const facts = quiet(cameraTime(sighting.time), lastPart(sighting.camera), lastPart(sighting.path));
+  const facts = quiet(cameraTime(sighting.time), cameraName(sighting.camera), lastPart(sighting.path));
   facts.title = sighting.path;
   return {
     src: sighting.has_crop ? cropAddress(sighting) : null,

@@ -3,7 +3,7 @@
 import { asShown, cropAddress, post } from "../api.js";
 import { button, decisive, div, element, link, quiet, thumbnail } from "../dom.js";
 import { change } from "../steps.js";
-import { cameraTime, lastPart, percent } from "../words.js";
+import { cameraName, cameraTime, lastPart, percent } from "../words.js";
 
 export function sightingCard(sighting) {
   const picture = sighting.has_crop ? thumbnail(cropAddress(sighting)) : div("no-picture", "no picture");
@@ -12,7 +12,7 @@ export function sightingCard(sighting) {
     link(`#sightings/${sighting.id}`, picture, div("title", statusBadge(sighting), sighting.identity)),
     quiet(howDecided(sighting)),
     quiet(cameraTime(sighting.time)),
-    quiet(lastPart(sighting.camera) ?? lastPart(sighting.path)),
+    quiet(cameraName(sighting.camera) ?? lastPart(sighting.path)),
     reviewButton(sighting),
   );
 }

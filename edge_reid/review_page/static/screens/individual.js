@@ -7,7 +7,7 @@ import { visitChart } from "../parts/charts.js";
 import * as edits from "../parts/edits.js";
 import { pager } from "../parts/pager.js";
 import { sightingCard } from "../parts/sighting_card.js";
-import { cameraTime, counted, flank, lastPart } from "../words.js";
+import { cameraName, cameraTime, counted, flank, lastPart } from "../words.js";
 
 export async function individualScreen({ id, parameters }) {
   const individual = await get(`individuals/${id}`);
@@ -57,7 +57,7 @@ function photoCard(photo) {
     element("a", { href: address, target: "_blank", tabIndex: -1 }, thumbnail(address, "An enrolled photo")),
     quiet(photo.id.slice(0, 8), flank(photo.viewpoint)),
     quiet(cameraTime(photo.taken_at)),
-    quiet(lastPart(photo.camera) ?? lastPart(photo.source)),
+    quiet(cameraName(photo.camera) ?? lastPart(photo.source)),
     div(
       "row",
       button("Flank", () => edits.setFlank(photo)),
@@ -70,7 +70,7 @@ function photoCard(photo) {
 function visitTable(visits) {
   const rows = visits.map((visit) => [
     link(`#sightings/${visit.sightings[0]}`, cameraTime(visit.start) ?? "no time"),
-    lastPart(visit.camera) ?? "not known",
+    cameraName(visit.camera) ?? "not known",
     `${visit.sightings.length}`,
     visit.confirmed ? "a person" : "the machine",
   ]);
