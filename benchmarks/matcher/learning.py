@@ -15,7 +15,7 @@ from edge_reid.matching.weighing import CONTENDERS, LARGEST_CLUE, against_the_re
 Weights = dict[str, np.ndarray]
 
 # Several small networks are averaged, which steadies them on species that they have not met.
-_NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 3, 32, 1500, 512, 1e-3
+_NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 3, 32, 1500, 512, 3e-4
 # A stranger that gets a name is worse than a known animal that does not, and above all in a dirty gallery.
 _STRANGER_WEIGHT, _QUICK_LOOK_WEIGHT = 3.0, 0.5
 _KIND_WEIGHTS = {"plain": 1, "mixed": 1, "lone": 8, "lopsided": 2, "sites": 2, "poor": 2, "junk": 2}
