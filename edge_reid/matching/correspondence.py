@@ -21,6 +21,8 @@ _OVERLAP_PX, _ELSEWHERE_PX = 6, 16
 # Two points moved together if their moves differ by no more than this, which allows a coat to turn and stretch.
 _SLACK_PX, _SLACK_FOR_EACH_PX = 3.0, 0.25
 _CORE_RADIUS_PX = 48
+# On the training splits of tigers and cattle, 98 in 100 of the points that agree have moved by less than this.
+_FURTHEST_MOVE_PX, _AS_A_PATCH = 64, 0.15
 _NO_NEIGHBOUR = 4 * SIDE_PX**2  # further than any two points are, squared
 
 
@@ -39,6 +41,11 @@ class Correspondences(NamedTuple):
             np.concatenate([self.similarity, more.similarity]),
             np.concatenate([self.agreement, more.agreement]),
         )
+
+
+def _landing_places(photos: Sequence[Markings], partner: Indices) -> NDArray[np.uint8]:
+    """(photos, the query's points, x and y)."""
+    return np.asarray(np.array([photo.points for photo in photos])[np.arange(len(photos))[:, None], partner])
 
 
 class QueryPoints:
@@ -78,6 +85,18 @@ class QueryPoints:
         best = products.max(2).astype(np.float32)
         return np.asarray(np.square(np.maximum(best - best.mean(0), 0)).sum(1), np.float32)
 
+    def find_on_same_animal(self, photos: Sequence[Markings]) -> Correspondences:
+        """As `find_in`, but a patch that lies in quite another part of a photo's box counts for nothing.
+
+        In a herd, that is a neighbour in the corner of one of the crops.
+        """
+        found = self.find_in(photos)
+        landed = _landing_places(photos, found.partner)
+        squared_moves = np.square(landed[..., 0] - self._x) + np.square(landed[..., 1] - self._y)
+        is_neighbour = (squared_moves > _FURTHEST_MOVE_PX**2) & (found.agreement > _AS_A_PATCH)
+        similarity = np.where(is_neighbour, np.minimum(found.similarity, self.repetition), found.similarity)
+        return Correspondences(found.partner, similarity, found.agreement * ~is_neighbour)
+
     def find_in(self, photos: Sequence[Markings]) -> Correspondences:
         shape = len(photos), len(self.points)
         partner, best = np.empty(shape, np.intp), np.empty(shape, np.int32)
@@ -90,9 +109,8 @@ class QueryPoints:
             np.maximum.reduce(products, 0, out=best_for_theirs[row])
         each_photo = np.arange(len(photos))[:, None]
         is_mutual = best >= best_for_theirs[each_photo, partner]
-        landed = np.array([photo.points for photo in photos])[each_photo, partner]
         similarity = np.divide(best, LEVELS**2, dtype=np.float32)
-        return Correspondences(partner, similarity, self._agreement(landed) * is_mutual)
+        return Correspondences(partner, similarity, self._agreement(_landing_places(photos, partner)) * is_mutual)
 
     def _agreement(self, landed: NDArray[np.uint8]) -> Floats:
         across, down = np.subtract(landed.T, self.points.T[..., None], dtype=np.float32, order="C")

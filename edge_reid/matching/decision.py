@@ -22,8 +22,8 @@ FRAMES_DISAGREE = "its frames match different individuals"
 MATCHES_JUNK = "it matches an enrolled photo that seems not to show that animal: see `edge-reid gallery check`"
 SIDE_MISSING = "some individuals have no photo from this side"
 
-# On the training splits, this calls 1 to 8 in 100 known animals new, and about three strangers in four.
-_NEW_FROM = 0.9
+# On the training splits, this calls 3 to 8 in 100 known animals new, and about six strangers in ten.
+_NEW_FROM = 0.7
 # Against the gallery's usual photo: the logarithms of the least contrast, and of the least and most fine detail, with
 # which an animal can be `new`. Nineteen in twenty clean photos of the training splits are within them.
 _LEAST_CONTRAST, _LEAST_SHARPNESS, _MOST_NOISE = -1.2, -0.6, 0.7

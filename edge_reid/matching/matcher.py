@@ -131,12 +131,12 @@ class Matcher:
             return Look(query, rows, found, scores, kinship, is_long)
 
         places = np.arange(near.quick)
-        found = query.find_in(self._markings(near.rows[places]))
+        found = query.find_on_same_animal(self._markings(near.rows[places]))
         yield look_at(places, found, is_long=False)
 
         if others := self._markings(near.rows[near.quick :]):
             promising = np.argsort(-query.promise_of(others), kind="stable")[:_MOST_PROMISING]
-            found_too = query.find_in([others[place] for place in promising])
+            found_too = query.find_on_same_animal([others[place] for place in promising])
             found = found.joined_with(found_too)
             places = np.concatenate([places, near.quick + promising])
         yield look_at(places, found, is_long=True)
