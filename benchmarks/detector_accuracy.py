@@ -16,8 +16,7 @@ from benchmarks.made_clips import pasted, sceneries
 from benchmarks.tables import write_table
 from edge_reid import Box, Detector, Identifier, enroll, identify
 from edge_reid.core.arrays import Pixels
-from edge_reid.evaluation.corruptions import corrupt_at_random
-from edge_reid.evaluation.protocol import PROTOCOL_SIZE
+from edge_reid.evaluation.corruptions import PROTOCOL_SIZE, corrupt_at_random
 from edge_reid.media import Picture, resize
 from edge_reid.media.crop import to_jpeg
 

@@ -89,7 +89,7 @@ class Finder:
             return found
         height, width = picture.size
         may_be_frame = any(low <= width / height <= high for low, high in _CAMERA_SHAPES)
-        if is_close_up(picture, found, recogniser, scenery, may_be_frame=may_be_frame):
+        if is_close_up(picture, found, faint, recogniser, scenery, may_be_frame=may_be_frame):
             return None
         return found + vouched_for(picture, found, faint, recogniser)
 
@@ -99,7 +99,7 @@ class Finder:
             return [Detection(region=WHOLE)]
         found, faint = self._detect(picture)
         may_be_missed = self.is_auto and not one_fills_it(found)
-        if may_be_missed and is_close_up(picture, found, recogniser, scenery, may_be_frame=True):
+        if may_be_missed and is_close_up(picture, found, faint, recogniser, scenery, may_be_frame=True):
             return [Detection(region=WHOLE)]
         return found + vouched_for(picture, found, faint, recogniser)
 

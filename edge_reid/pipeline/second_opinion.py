@@ -28,7 +28,13 @@ def one_fills_it(found: list[Detection]) -> bool:
 
 
 def is_close_up(
-    picture: Picture, found: list[Detection], recogniser: Recogniser | None, scenery: Scenery, *, may_be_frame: bool
+    picture: Picture,
+    found: list[Detection],
+    faint: list[Detection],
+    recogniser: Recogniser | None,
+    scenery: Scenery,
+    *,
+    may_be_frame: bool,
 ) -> bool:
     """The built-in detector misses many close-ups, or boxes a part of the animal, so the gallery is asked too."""
     is_filled = one_fills_it(found)
@@ -46,7 +52,7 @@ def is_close_up(
         return False
     animal = Animal.cut(picture, Detection(), recogniser.embedder.info.input_size)
     if not found:
-        return _is_one_of_ours(animal, recogniser, kind, scenery)
+        return _is_one_of_ours(animal, faint, recogniser, kind, scenery)
     vector = recogniser.embedder.backend.run(animal.model_input[None])[0]
     parts = _vectors(picture, found, recogniser)
     if is_filled:
@@ -74,14 +80,18 @@ def vouched_for(
     return []
 
 
-def _is_one_of_ours(whole: Animal, recogniser: Recogniser, kind: Kind, scenery: Scenery) -> bool:
+def _is_one_of_ours(
+    whole: Animal, faint: list[Detection], recogniser: Recogniser, kind: Kind, scenery: Scenery
+) -> bool:
     """Whether a picture with no box is of the gallery's kind or, in doubt, matches one of its individuals."""
     embedder = recogniser.embedder
     if scenery.is_known and scenery.is_all_there_is(embedder.backend.run(whole.model_input[None])[0]):
         return False
     appearance = whole.appearance(embedder)
     if kind.is_alike(appearance.vector):
-        return True
+        # The model looks past the ground, so a whole frame can resemble the animal that stands in a part of it.
+        parts = _vectors(whole.picture, faint[:_MOST_FAINT_BOXES] if kind.can_tell else [], recogniser)
+        return kind.likeness(appearance.vector) + _LEAD_OF_THE_WHOLE > max(map(kind.likeness, parts), default=0)
     if not kind.is_unlike(appearance.vector) and recogniser.recognise(whole.query([appearance])).status == "match":
         return True
     scenery.vector = appearance.vector

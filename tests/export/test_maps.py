@@ -46,7 +46,7 @@ def test_an_export_with_right_embeddings_and_wrong_maps_is_refused(tmp_path, mon
     def mirrored(graph, *settings):
         editor = Editor(graph)
         (transpose,) = (node for node in editor.model.graph.node if node.output[0] == "maps")
-        transpose.output[0] = "right maps"
+        transpose.output[0] = transpose.name = "right maps"
         editor.redirect("maps", "right maps")
         editor.add("Transpose", ["right maps"], "maps", perm=[0, 2, 1, 3])
         return editor.finish()

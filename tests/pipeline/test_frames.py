@@ -26,10 +26,10 @@ def answers(rows):
 
 
 def test_frames_get_boxes_and_crops_never_load_a_detector(gallery, passing, tmp_path, monkeypatch):
-    save(tmp_path / "card/1.jpg", scene(2, 3))
+    save(tmp_path / "card/1.jpg", scene(2, 4))
     save(tmp_path / "card/2.jpg", scene())
     rows = identify(gallery, tmp_path / "card").sightings
-    assert sorted(answers(rows)) == ["drawn-2", "drawn-3", "empty"] and rows[2].content == "blank"
+    assert sorted(answers(rows)) == ["drawn-2", "drawn-4", "empty"] and rows[2].content == "blank"
     monkeypatch.setattr(Detector, "__init__", pytest.fail)
     assert identify(gallery, passing).sightings == identify(gallery, passing, detector="none").sightings
 
@@ -61,7 +61,7 @@ def test_a_scene_that_stirs_meets_the_matcher_once_and_hides_no_close_up(reid, m
 
 def test_enrolling_from_frames_takes_the_one_animal(tmp_path):
     save(tmp_path / "known/Raja/1.jpg", scene(2))
-    save(tmp_path / "known/Raja/2.jpg", scene(2, 3))
+    save(tmp_path / "known/Raja/2.jpg", scene(2, 4))
     save(tmp_path / "known/Raja/3.jpg", scene())
     report = enroll(tmp_path / "g.db", tmp_path / "known")
     assert report.added == 1 and "found 2 animals" in report.errors[0] and "no animal" in report.errors[1]
@@ -74,8 +74,8 @@ def test_a_faint_box_counts_only_if_it_looks_like_the_gallerys_animals(reid, mon
 
 
 def test_identify_frame(reid):
-    found = sorted(reid.identify_frame(scene(2, 3), log=True, camera="north"), key=lambda each: each.box.x)
-    assert answers(found) == ["drawn-2", "drawn-3"] and found[0].box.iou(Box(*LEFT)) > 0.5
+    found = sorted(reid.identify_frame(scene(2, 4), log=True, camera="north"), key=lambda each: each.box.x)
+    assert answers(found) == ["drawn-2", "drawn-4"] and found[0].box.iou(Box(*LEFT)) > 0.5
     assert [each.camera for each in sightings.each(reid.gallery)] == ["north"] * 2
     assert reid.identify_frame(scene()) == []
     with pytest.raises(ImageError):
@@ -90,7 +90,7 @@ def test_the_detector_takes_only_options_that_suit_its_file():
 
 
 def test_paths_on_standard_input_are_answered_one_by_one(gallery, tmp_path):
-    paths = save(tmp_path / "a b.jpg", scene(2, 3)), tmp_path / "missing.jpg"
+    paths = save(tmp_path / "a b.jpg", scene(2, 4)), tmp_path / "missing.jpg"
     command = [sys.executable, "-m", "edge_reid", "identify", gallery, "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for path, expected in zip(paths, ([("match", False), ("match", True)], [("error", True)]), strict=True):
