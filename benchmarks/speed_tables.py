@@ -27,7 +27,7 @@ def _comparisons(one: Timings, two: Timings) -> Table:
     rows = []
     for name, row in (one | two).items():
         runs = one.get(name), two.get(name)
-        baseline = " / ".join(dict.fromkeys(each["baseline"] for each in runs if each))
+        baseline = _in_short([each["baseline"] for each in runs if each])
         figures = (cell for each in runs for cell in ((_ratio(each), _times(each)) if each else ("", "")))
         rows.append([row["work"], baseline, _target(row), *figures])
     return header, rows
@@ -62,6 +62,12 @@ def _cells(table: str, corner: str, *runs: Timings) -> Table:
             cells[row][each["column"]].append(_number(ms))
     columns = list(dict.fromkeys(each["column"] for each in measured))
     return [corner, *columns], [[name, *(" / ".join(row[each]) for each in columns)] for name, row in cells.items()]
+
+
+def _in_short(baselines: list[str]) -> str:
+    """Where another runtime was fastest on two cores than on one, only the part after the last comma differs."""
+    first, *others = dict.fromkeys(baselines)
+    return " / ".join([first, *(each.removeprefix(first.rpartition(", ")[0] + ", ") for each in others)])
 
 
 def _number(value: float) -> str:
