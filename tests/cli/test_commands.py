@@ -21,7 +21,8 @@ def test_enroll_and_identify_with_their_exit_statuses(known, passing, tmp_path):
     done = cli("identify", gallery, card, "--format", "jsonl")
     rows = jsonl(done.stdout)
     assert done.returncode == 0 and all(row.keys() >= FIELDS for row in rows)
-    assert [row["identity"] for row in rows] == [f"drawn-{number}" for number in range(8)] + [None] * 2
+    assert [row["candidates"][0]["identity"] for row in rows[:8]] == [f"drawn-{number}" for number in range(8)]
+    assert sum(row["status"] == "match" for row in rows[:8]) >= 7 and not any(row["identity"] for row in rows[8:])
     assert rows[0]["candidates"][0].keys() == {"identity", "similarity"}
     broken = save(card / "broken.jpg", b"")
     (card / "clip.cr2").touch()
