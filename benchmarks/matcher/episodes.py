@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.matcher import painted, populations
+from benchmarks.matcher import populations
 from benchmarks.matcher.populations import Individual
 from benchmarks.matcher.spoiling import POOR, Scenery
 from edge_reid import Embedder
@@ -30,8 +30,6 @@ HELD_OUT = {"tigers": 0.24, "cattle": 0.16}
 
 KINDRED = {"kindred": 0.5, "close kindred": 0.5}
 """Also taught, in episodes of their own: species in which a good match of markings is no proof."""
-PAINTED = {f"painted {number}": 1 / 32 for number in range(32)}
-"""And so are these, which cover many kinds of coat, bold and faint."""
 
 _KINDS = {"plain": 0.38, "lopsided": 0.07, "lone": 0.14, "mixed": 0.05, "sites": 0.18, "poor": 0.12, "junk": 0.06}
 _INDIVIDUALS = {1: 0.04, 2: 0.05, 3: 0.06, 5: 0.1, 8: 0.15, 12: 0.25, 20: 0.2, 45: 0.15}
@@ -48,6 +46,7 @@ class Row:
     truth: int
     is_long: bool
     is_corrupted: bool
+    quality: Floats
 
 
 @dataclass
@@ -95,11 +94,9 @@ class Director:
             "striped": populations.drawn(populations.striped, 2),
             "patched": populations.drawn(populations.patched, 18),
             "drawn": populations.drawn(Animal.drawn, 5),
-            "kindred": populations.drawn(partial(populations.kindred, individuality=(0.15, 0.8)), 3),
-            "close kindred": populations.drawn(partial(populations.kindred, individuality=(0.15, 0.45)), 1),
+            "kindred": populations.drawn(partial(populations.kindred, individuality=0.75), 1),
+            "close kindred": populations.drawn(partial(populations.kindred, individuality=0.45), 1),
         }
-        canvases = painted.canvases([describe(self.embedder, dog.early[0]) for dog in self._dogs.values()])
-        self.species |= {name: painted.species(number, canvases) for number, name in enumerate(PAINTED)}
         everyone = [animal for population in self.species.values() for animal in population]
         # Only the populations' own crops come up again, and only they live long enough to be known by their ids.
         self._lasting = {id(crop) for each in everyone for view in vars(each).values() for crop in view}
@@ -127,9 +124,9 @@ class Director:
         matcher, looks = measure_strangers(index, photos, [photos[i] for i in probes], labels[probes])
         episode.individuals = len(index.names)
         episode.strangers_scores = np.array([look.scores.values.max(0) for look in looks])
-        episode.rows = [_row(matcher, look, PROBE, False) for look in looks]
+        episode.rows = [_row(matcher, look, photos[i], PROBE, False) for look, i in zip(looks, probes, strict=False)]
         for query, (_, truth, is_corrupted) in zip(queries, cast.asked, strict=True):
-            episode.rows += [_row(matcher, look, truth, is_corrupted) for look in matcher.looks(query)]
+            episode.rows += [_row(matcher, look, query, truth, is_corrupted) for look in matcher.looks(query)]
         return episode
 
     def _describe(self, embedder: Embedder, crop: Pixels) -> Appearance:
@@ -209,6 +206,7 @@ def _weaken(photos: list[Appearance], labels: np.ndarray, queries: list[Appearan
     return weakened[: len(photos)], weakened[len(photos) :]
 
 
-def _row(matcher: Matcher, look: Look, truth: int, is_corrupted: bool) -> Row:
+def _row(matcher: Matcher, look: Look, appearance: Appearance, truth: int, is_corrupted: bool) -> Row:
     rows, clues = matcher.clues(look)
-    return Row(clues, look.scores.labels[rows].tolist(), truth, look.circumstances.long_look, is_corrupted)
+    quality = appearance.quality() - matcher.calibration.quality
+    return Row(clues, look.scores.labels[rows].tolist(), truth, look.is_long, is_corrupted, quality)

@@ -11,8 +11,7 @@ from edge_reid.core.errors import GalleryError, ImageError
 from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.inference.embedder import Embedder
-from edge_reid.matching.markings import Markings
-from edge_reid.matching.spots import SQUARE
+from edge_reid.matching.markings import SQUARE, Markings
 from edge_reid.media import Picture, load_crop
 from edge_reid.store import catalogue, derived
 

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_reid.core.arrays import Floats, Indices
-from edge_reid.matching.markings import LEVELS, POINTS, Markings
-from edge_reid.matching.spots import SIDE_PX
+from edge_reid.matching.markings import LEVELS, POINTS, SIDE_PX, Markings
 
 # The constants were compared on the training splits of dogs, tigers and cattle.
-_ON_ANIMAL = 0.5
+_ON_ANIMAL = 0.4
 _MOST_POINTS = 144
 # A glance with this many points finds the photos worth a look as well as all of them do, in a fifth of the time.
 _GLANCE_POINTS = 32

@@ -11,7 +11,6 @@ from edge_reid.matching import weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration
 from edge_reid.matching.matcher import Comparison, Matcher
-from edge_reid.matching.quality import CONTRAST, SHARPNESS
 from edge_reid.matching.weighing import probability, run_network
 
 CANDIDATES = 5
@@ -99,15 +98,16 @@ def _pool(comparisons: Sequence[Comparison]) -> tuple[list[Candidate], list[floa
     return [candidate for _, candidate in likeliest], [log_odds for log_odds, _ in likeliest]
 
 
-def stranger_clues(clues: Floats, log_odds: float) -> Floats:
-    """From the first candidate's clues and odds."""
-    return np.append(clues, log_odds).astype(np.float32)
+def stranger_clues(clues: Floats, log_odds: float, quality: Floats) -> Floats:
+    """The first candidate's clues and odds, and the crop's quality against that of the gallery's usual photo."""
+    return np.concatenate([clues, [log_odds], quality]).astype(np.float32)
 
 
 def _chance_of_stranger(frame: Appearance, comparison: Comparison, calibration: Calibration) -> float | None:
     """None if the crop is so poor that a known animal would not have been found either."""
-    contrast, sharpness = (frame.markings.quality - calibration.quality)[[CONTRAST, SHARPNESS]].tolist()
+    quality = frame.quality() - calibration.quality
+    contrast, sharpness = quality.tolist()
     if contrast < _LEAST_CONTRAST or not _LEAST_SHARPNESS <= sharpness <= _MOST_NOISE:
         return None
-    inputs = stranger_clues(comparison.clues, comparison.log_odds[0])
+    inputs = stranger_clues(comparison.clues, comparison.log_odds[0], quality)
     return probability(float(run_network("stranger", inputs[None])[0]))

@@ -17,19 +17,17 @@ from edge_reid.matching.correspondence import Correspondences, QueryPoints
 from edge_reid.matching.foreground import Foreground, on_animal
 from edge_reid.matching.index import Index
 from edge_reid.matching.junk import is_junk
-from edge_reid.matching.markings import Markings
+from edge_reid.matching.markings import SIDE_PX, Markings
 from edge_reid.matching.scores import Scores, score
 from edge_reid.matching.shortlist import ranks, shortlist
-from edge_reid.matching.spots import SIDE_PX
 
 PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
 STRANGERS_QUANTILES = (0.5, 0.95)
 # Past the bar by this much in log-odds, more photos change three answers in a thousand on the training splits.
-_DECISIVE = 1.0
+_DECISIVE = 0.5
 # A gallery's strongest strangers are a few pairs, and one may be an animal under two names. So they move the bar by
-# only a share of what they suggest, by less while the individuals are few, and within a limit. They never
-# lower it: a gallery can show that look-alikes exist, but not that none will come.
+# only a share of what they suggest, by less while the individuals are few, and within limits.
 _TRUST_IN_STRONGEST, _PRIOR_INDIVIDUALS, _MOST_SHIFT = 0.7, 5, 1.5
 # On training tigers and on drawn stripes, a look at these few does as well as one at the whole shortlist.
 _MOST_PROMISING = 12
@@ -67,7 +65,8 @@ class Look:
     rows: Indices
     found: Correspondences
     scores: Scores
-    circumstances: weighing.Circumstances
+    kinship: float
+    is_long: bool
 
 
 @dataclass(frozen=True)
@@ -129,8 +128,7 @@ class Matcher:
         def look_at(places: Indices, found: Correspondences, *, is_long: bool) -> Look:
             rows = near.rows[places]
             scores = score(query, found, self.index.labels[rows], self.index.vectors[rows], near.similarity[places])
-            circumstances = weighing.Circumstances(kinship, query.count, appearance.markings.quality, is_long)
-            return Look(query, rows, found, scores, circumstances)
+            return Look(query, rows, found, scores, kinship, is_long)
 
         places = np.arange(near.quick)
         found = query.find_on_same_animal(self._markings(near.rows[places]))
@@ -145,11 +143,9 @@ class Matcher:
 
     def clues(self, look: Look) -> tuple[Indices, Floats]:
         """The contenders' rows in the look's scores, and their clues."""
-        scores = look.scores
-        qualities = np.array([photo.quality for photo in self._markings(look.rows[scores.nearest_photo])])
-        enrolled = weighing.Enrolled(self._photos_each[scores.labels], qualities)
-        clues = weighing.clues(scores, enrolled, self.calibration, look.circumstances)
-        rows = weighing.contenders(scores, self.calibration)
+        circumstances = weighing.Circumstances(look.kinship, look.query.count, look.is_long)
+        clues = weighing.clues(look.scores, self._photos_each[look.scores.labels], self.calibration, circumstances)
+        rows = weighing.contenders(look.scores, self.calibration)
         return rows, clues[rows]
 
     def is_junk(self, row: int) -> bool:
@@ -192,7 +188,7 @@ def measure_strangers(
     shipped = weights.shipped()
     prior = Spread(shipped["strangers.centre"], shipped["strangers.width"])
     kinship = Kinship.fit(np.array([probe.vector for probe in probes]), labels)
-    quality = np.median([probe.markings.quality for probe in probes], 0)
+    quality = np.median([probe.quality() for probe in probes], 0)
     calibration = Calibration(index.photos, len(index.names), Foreground.fit(probes), kinship, quality, prior)
     matcher = Matcher(index, photos, calibration)
     if len(index.names) < 2:
@@ -206,14 +202,14 @@ def measure_strangers(
 
 
 def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: Floats) -> float:
-    """How far a gallery's own strangers raise the bar. `usual` is their `STRANGERS_QUANTILES` in other galleries."""
+    """How far the bar follows a gallery's own strangers. `usual` is their `STRANGERS_QUANTILES` in other galleries."""
     if not len(strangers_log_odds):
         return 0.0
     middle, strongest = (np.quantile(strangers_log_odds, STRANGERS_QUANTILES) - usual).tolist()
     # Where even the middling stranger scores far too high, the species is like that, and the bar follows without limit.
     for_the_species = max(middle - _MOST_SHIFT, 0)
     trust = _TRUST_IN_STRONGEST * individuals / (individuals + _PRIOR_INDIVIDUALS)
-    return float(for_the_species + np.clip(trust * (strongest - for_the_species), 0, _MOST_SHIFT))
+    return float(for_the_species + np.clip(trust * (strongest - for_the_species), -_MOST_SHIFT, _MOST_SHIFT))
 
 
 def calibrate(

@@ -24,16 +24,7 @@ class Circumstances(NamedTuple):
 
     kinship: float
     points: int
-    quality: Floats
     long_look: bool
-
-
-class Enrolled(NamedTuple):
-    """What the gallery holds of each candidate."""
-
-    photos: Indices
-    quality: Floats
-    """That of its nearest photo."""
 
 
 def contenders(scores: Scores, calibration: Calibration) -> Indices:
@@ -43,8 +34,8 @@ def contenders(scores: Scores, calibration: Calibration) -> Indices:
     return np.argsort(-rough, kind="stable")[:CONTENDERS]
 
 
-def clues(scores: Scores, enrolled: Enrolled, calibration: Calibration, circumstances: Circumstances) -> Floats:
-    """(individuals, clues)."""
+def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstances: Circumstances) -> Floats:
+    """(individuals, clues). `photos` is how many each has in the gallery."""
     values, strangers, count = scores.values, calibration.strangers, len(scores.labels)
     has_rivals = count > 1
     best_rival = _best_of_the_others(values)
@@ -62,8 +53,6 @@ def clues(scores: Scores, enrolled: Enrolled, calibration: Calibration, circumst
         circumstances.long_look,
         circumstances.kinship,
         np.log(circumstances.points + 20),
-        calibration.kinship.between_any_two,
-        *(circumstances.quality - calibration.quality),
     ]
     columns = (
         above_strangers,
@@ -74,9 +63,7 @@ def clues(scores: Scores, enrolled: Enrolled, calibration: Calibration, circumst
         scores.backing,
         scores.blend * has_rivals,
         scores.blend - _best_of_the_others(scores.blend),
-        np.log(np.minimum(enrolled.photos, _MANY_PHOTOS)),
-        # A photo that is poorer or bolder than the gallery's others draws every stranger that is so too.
-        enrolled.quality - calibration.quality,
+        np.log(np.minimum(photos, _MANY_PHOTOS)),
         np.broadcast_to(shared, (count, len(shared))),
     )
     return np.column_stack(columns).astype(np.float32)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,10 +5,9 @@ from hypothesis import strategies as st
 
 from edge_reid.matching.blend import blend_weights
 from edge_reid.matching.correspondence import QueryPoints
-from edge_reid.matching.markings import LEVELS, POINTS, Markings
+from edge_reid.matching.markings import LEVELS, POINTS, SQUARE, Markings
 from edge_reid.matching.metric import unit
 from edge_reid.matching.scores import RARE, RARE_IN_PLACE, score
-from edge_reid.matching.spots import SQUARE
 from edge_reid.media import resize
 from tests.helpers import shot
 
@@ -51,7 +48,7 @@ def test_a_pattern_that_every_individual_has_counts_for_nothing():
 
 def test_the_same_spots_in_another_arrangement_do_not_agree():
     markings = Markings.of(shot(2))
-    shuffled = replace(markings, points=np.random.default_rng(0).permutation(markings.points))
+    shuffled = Markings(markings.count, np.random.default_rng(0).permutation(markings.points), markings.descriptors)
     found = points_of(shot(2)).find_in([markings, shuffled])
     assert found.agreement[0].mean() > 0.95 and found.agreement[1].mean() < 0.05
 
