@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import hard_galleries
+from benchmarks import hard_galleries, new_poses
 from benchmarks.hotspotter import HotSpotter
 from benchmarks.matcher.spoiling import corrupted
 from benchmarks.results import DATA, Figures, kept
@@ -115,7 +115,20 @@ def hard() -> Rows:
     yield ["Patches of ground", *(f"{named} of {asked}" for named, asked in totals)]
 
 
-TABLES = {"rank1": rank1, "open-set": open_set, "hard": hard, "rates": rates}
+def poses() -> Rows:
+    def measure(name: str, make: Callable[[Path, Path], None]) -> Figures:
+        with TemporaryDirectory() as temporary:
+            make(DATA / name, folder := Path(temporary))
+            return asdict(evaluate(folder / "gallery", folder / "query", open_set=True, trials=10))["open_set"]["clean"]
+
+    splits = [(f"{label}, in new poses", name, new_poses.split_by_pose) for name, label in SETS.items()]
+    yield ["Queries", "Known named", "Strangers named", "Known called new"]
+    for label, name, make in [*splits, ("Cattle, turned", "opencows", new_poses.turn_queries)]:
+        found = kept(f"{make.__name__}.{name}", lambda name=name, make=make: measure(name, make))
+        yield [label, *(_spread(found, figure) for figure in ("named", "strangers_named", "known_called_new"))]
+
+
+TABLES = {"rank1": rank1, "open-set": open_set, "poses": poses, "hard": hard, "rates": rates}
 
 if __name__ == "__main__":
     for wanted in sys.argv[1:] or TABLES:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.matcher import populations
+from benchmarks.matcher import painted, populations
 from benchmarks.matcher.populations import Individual
 from benchmarks.matcher.spoiling import POOR, Scenery
 from edge_reid import Embedder
@@ -16,22 +16,26 @@ from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.gallery.describing import describe
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.index import Index
-from edge_reid.matching.matcher import Look, Matcher, PhotosInMemory, choose_probes, measure_strangers
+from edge_reid.matching.looks import Depth, Look
+from edge_reid.matching.matcher import Matcher, PhotosInMemory, choose_probes, measure_strangers
 from edge_reid.matching.metric import Metric, unit
 from edge_reid.media.drawn import Animal
 
 STRANGER, NO_ANIMAL, PROBE = -1, -2, -3
 """The truths that are not a label. `NO_ANIMAL` is also one of another species."""
 
-TAUGHT = {"dogs": 0.26, "striped": 0.16, "patched": 0.12, "drawn": 0.06}
+TAUGHT = {"dogs": 0.26, "striped": 0.13, "patched": 0.08, "drawn": 0.05, "from above": 0.08}
 """What the networks learn from, and its share of the episodes."""
 HELD_OUT = {"tigers": 0.24, "cattle": 0.16}
 """These only set the bar and the scale of the confidence, as species that the networks have never met."""
 
 KINDRED = {"kindred": 0.5, "close kindred": 0.5}
 """Also taught, in episodes of their own: species in which a good match of markings is no proof."""
+PAINTED = {f"painted {number}": 1 / 32 for number in range(32)}
+"""And so are these, which cover many kinds of coat, bold and faint."""
 
 _KINDS = {"plain": 0.38, "lopsided": 0.07, "lone": 0.14, "mixed": 0.05, "sites": 0.18, "poor": 0.12, "junk": 0.06}
+_AMONG_OTHERS = "lone", "mixed"
 _INDIVIDUALS = {1: 0.04, 2: 0.05, 3: 0.06, 5: 0.1, 8: 0.15, 12: 0.25, 20: 0.2, 45: 0.15}
 _PHOTOS_EACH = {1: 0.12, 2: 0.13, 5: 0.3, 16: 0.45}
 _PROBES = 40
@@ -44,9 +48,8 @@ class Row:
     clues: Floats
     labels: list[int]
     truth: int
-    is_long: bool
+    depth: Depth
     is_corrupted: bool
-    quality: Floats
 
 
 @dataclass
@@ -93,24 +96,27 @@ class Director:
             "cattle": populations.photographed(data / "opencows/train"),
             "striped": populations.drawn(populations.striped, 2),
             "patched": populations.drawn(populations.patched, 18),
+            "from above": populations.drawn(populations.patched, 120),
             "drawn": populations.drawn(Animal.drawn, 5),
-            "kindred": populations.drawn(partial(populations.kindred, individuality=0.75), 1),
-            "close kindred": populations.drawn(partial(populations.kindred, individuality=0.45), 1),
+            "kindred": populations.drawn(partial(populations.kindred, individuality=(0.15, 0.8)), 3),
+            "close kindred": populations.drawn(partial(populations.kindred, individuality=(0.15, 0.45)), 1),
         }
+        canvases = painted.canvases([describe(self.embedder, dog.early[0]) for dog in self._dogs.values()])
+        self.species |= {name: painted.species(number, canvases) for number, name in enumerate(PAINTED)}
         everyone = [animal for population in self.species.values() for animal in population]
         # Only the populations' own crops come up again, and only they live long enough to be known by their ids.
         self._lasting = {id(crop) for each in everyone for view in vars(each).values() for crop in view}
         self._described: dict[tuple[Embedder, int], Appearance] = {}
 
-    def episode(self, seed: int, species: dict[str, float] = TAUGHT | HELD_OUT) -> Episode:
+    def episode(self, seed: int, shares: dict[str, float] = TAUGHT | HELD_OUT) -> Episode:
         rng = np.random.default_rng(seed)
-        episode = Episode(_draw(species, rng), _draw(_KINDS, rng))
-        embedder, animals, extras = self.embedder, self.species[episode.species], []
-        if episode.species == "dogs":
-            embedder, unseen = self._understudies[rng.integers(len(self._understudies))]
-            animals = [dog for name, dog in self._dogs.items() if name in unseen]
-            extras = [dog for name, dog in self._dogs.items() if name not in unseen]
-        cast = self._cast(episode, animals, extras, rng)
+        episode = Episode(_draw(shares, rng), _draw(_KINDS, rng))
+        understudy, unseen = self._understudies[rng.integers(len(self._understudies))]
+        # A model tells the dogs that it was trained on far too well apart, even as bystanders.
+        embedder = understudy if episode.species == "dogs" or episode.kind in _AMONG_OTHERS else self.embedder
+        species = self.species | {"dogs": [dog for name, dog in self._dogs.items() if name in unseen]}
+        extras = [dog for name, dog in self._dogs.items() if name not in unseen and episode.species == "dogs"]
+        cast = self._cast(episode, species, extras, rng)
         photos = PhotosInMemory(self._describe(embedder, crop) for crop, _ in cast.enrolled)
         queries = [self._describe(embedder, crop) for crop, *_ in cast.asked]
         labels = np.array([label for _, label in cast.enrolled])
@@ -124,9 +130,9 @@ class Director:
         matcher, looks = measure_strangers(index, photos, [photos[i] for i in probes], labels[probes])
         episode.individuals = len(index.names)
         episode.strangers_scores = np.array([look.scores.values.max(0) for look in looks])
-        episode.rows = [_row(matcher, look, photos[i], PROBE, False) for look, i in zip(looks, probes, strict=False)]
+        episode.rows = [_row(matcher, photos[i], look, PROBE, False) for i, look in zip(probes, looks, strict=False)]
         for query, (_, truth, is_corrupted) in zip(queries, cast.asked, strict=True):
-            episode.rows += [_row(matcher, look, query, truth, is_corrupted) for look in matcher.looks(query)]
+            episode.rows += [_row(matcher, query, look, truth, is_corrupted) for look in matcher.looks(query)]
         return episode
 
     def _describe(self, embedder: Embedder, crop: Pixels) -> Appearance:
@@ -135,9 +141,9 @@ class Director:
             self._described[embedder, id(crop)] = found
         return found
 
-    def _cast(self, episode: Episode, animals: list[Individual], extras: list[Individual], rng: Generator) -> _Cast:
-        """`extras` fill a gallery that is larger than half of `animals`, and are never asked about."""
-        kind, animals = episode.kind, _some(animals, len(animals), rng)
+    def _cast(self, episode: Episode, species: dict[str, list], extras: list[Individual], rng: Generator) -> _Cast:
+        """`extras` fill a gallery that is larger than half of its species, and are never asked about."""
+        kind, animals = episode.kind, _some(species[episode.species], len(species[episode.species]), rng)
         wanted = max(_draw(_INDIVIDUALS, rng), 1 if kind == "plain" else 5)
         count = rng.choice([1, 1, 1, 2]) if kind == "lone" else min(wanted, len(animals) // 2)
         episode.photos_each = _draw(_PHOTOS_EACH, rng)
@@ -152,8 +158,8 @@ class Director:
 
         # A taught episode holds nothing of a held-out species, not even as bystanders.
         choices = [name for name in TAUGHT if name != episode.species and "dogs" in (name, episode.species)]
-        bystanders = _some(self.species[rng.choice(choices or ["dogs"])], rng.integers(4, 20), rng)
-        if kind in ("lone", "mixed"):
+        bystanders = _some(species[rng.choice(choices or ["dogs"])], rng.integers(4, 20), rng)
+        if kind in _AMONG_OTHERS:
             cast.enrolled += [(crop, count + place) for place, each in enumerate(bystanders) for crop in each.early[:4]]
         elif kind == "sites":
             self._give_sites(cast, count, rng)
@@ -206,7 +212,6 @@ def _weaken(photos: list[Appearance], labels: np.ndarray, queries: list[Appearan
     return weakened[: len(photos)], weakened[len(photos) :]
 
 
-def _row(matcher: Matcher, look: Look, appearance: Appearance, truth: int, is_corrupted: bool) -> Row:
-    rows, clues = matcher.clues(look)
-    quality = appearance.quality() - matcher.calibration.quality
-    return Row(clues, look.scores.labels[rows].tolist(), truth, look.is_long, is_corrupted, quality)
+def _row(matcher: Matcher, asked: Appearance, look: Look, truth: int, is_corrupted: bool) -> Row:
+    rows, clues = matcher.clues(asked, look)
+    return Row(clues, look.scores.labels[rows].tolist(), truth, look.depth, is_corrupted)

@@ -10,12 +10,13 @@ from numpy.random import Generator
 
 from benchmarks.matcher.spoiling import corrupted
 from edge_reid.core.arrays import Floats, Pixels
-from edge_reid.matching.markings import SQUARE
+from edge_reid.matching.spots import SQUARE
 from edge_reid.media import Picture, resize
 from edge_reid.media.drawn import HEIGHT, WIDTH, Animal
 
 _DRAWN_INDIVIDUALS, _SHOTS_AN_ENCOUNTER = 60, 3
-TIGERS_SEEN_TWICE = {"28": "27", "117": "114", "247": "250", "142": "145", "94": "97"}
+TIGERS_SEEN_TWICE = {"28": "27", "67": "66", "94": "97", "117": "114", "142": "145"}
+TIGERS_SEEN_TWICE |= {"202": "196", "223": "196", "247": "250", "271": "259"}
 """In ATRW's training split, each key's photos show the same stripes as its value's. The pairs are model-labelled, from
 the pictures. As strangers to each other they would set the bar, so the keys are left out."""
 _ROWS, _COLUMNS = np.indices((HEIGHT, WIDTH), np.float32)
@@ -81,11 +82,14 @@ def striped(number: int) -> Animal:
     return _two_tone(np.sin(plan * rng.uniform(0.96, 1.04) + 1.3 * _field(7, rng) + 0.45 * _field(18, rng)), number)
 
 
-def kindred(number: int, individuality: float) -> Animal:
-    """Broad stripes that lie in the same places on every animal, so a stranger's markings mostly match too."""
+def kindred(number: int, individuality: tuple[float, float]) -> Animal:
+    """Broad stripes that lie in the same places on every animal, so a stranger's markings mostly match too.
+
+    Each animal strays from that plan by its own amount within `individuality`, so the plainest look like one another.
+    """
     common, own = np.random.default_rng(4), np.random.default_rng((number, 7))
     plan = 0.3 * _COLUMNS + 0.002 * _COLUMNS * abs(_ROWS - 90) + 3 * _field(4, common) + 0.8 * _field(9, common)
-    return _two_tone(np.sin(plan + individuality * (_field(6, own) + 0.8 * _field(16, own))), number)
+    return _two_tone(np.sin(plan + own.uniform(*individuality) * (_field(6, own) + 0.8 * _field(16, own))), number)
 
 
 def patched(number: int) -> Animal:

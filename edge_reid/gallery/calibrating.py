@@ -16,6 +16,7 @@ from edge_reid.gallery.describing import describe
 from edge_reid.gallery.loading import load_index
 from edge_reid.gallery.stored_photos import StoredPhotos
 from edge_reid.inference.embedder import Embedder
+from edge_reid.matching import weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration, has_drifted
 from edge_reid.matching.index import Index
@@ -118,6 +119,7 @@ def store_if_builtin(gallery: Gallery) -> None:
 
 
 def _store_missing_markings(gallery: Gallery, photos: StoredPhotos) -> None:
+    derived.drop_other_markings(gallery.db, weights.markings_version())
     for numbers in batched(derived.photos_without_markings(gallery.db), _PHOTOS_A_COMMIT):
         made = {number: photos.markings(number).to_bytes() for number in numbers}
         with gallery.db.writing():

@@ -3,7 +3,8 @@
 from edge_reid.core.arrays import Pixels
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.markings import SIDE_PX, SQUARE, Markings
+from edge_reid.matching.markings import Markings
+from edge_reid.matching.spots import SIDE_PX, SQUARE
 from edge_reid.media import resize
 
 

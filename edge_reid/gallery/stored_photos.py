@@ -11,11 +11,12 @@ from edge_reid.core.errors import GalleryError, ImageError
 from edge_reid.core.parallel import batched, ordered_map
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.inference.embedder import Embedder
-from edge_reid.matching.markings import SQUARE, Markings
+from edge_reid.matching.markings import Markings
+from edge_reid.matching.spots import SQUARE
 from edge_reid.media import Picture, load_crop
 from edge_reid.store import catalogue, derived
 
-# About 32 MB: each is kept as stored, and laid out for the processor.
+# At most 40 MB: each is kept as stored, and laid out for the processor.
 _MARKINGS_KEPT = 1024
 _CROPS_AT_ONCE = 256
 

@@ -11,6 +11,7 @@ from edge_reid.gallery import calibrating, space
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.stored_photos import embed_photos
 from edge_reid.inference.embedder import Embedder
+from edge_reid.matching.markings import Markings
 from edge_reid.store import catalogue, derived, edits, exchange, log
 from edge_reid.store.database import Database
 from edge_reid.store.opening import open_gallery
@@ -159,8 +160,8 @@ class _Merge:
                 derived.store_vector(self.db, number, vector)
             else:
                 without_vector.append(number)
-            if self._same_space and (markings := derived.markings(self.theirs, their_number)):
-                derived.store_markings(self.db, number, markings)
+            if self._same_space and (markings := Markings.from_bytes(derived.markings(self.theirs, their_number))):
+                derived.store_markings(self.db, number, markings.to_bytes())
         if not without_vector:
             return
         embedder = Embedder(self.model)

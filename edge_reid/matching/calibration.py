@@ -16,6 +16,7 @@ from edge_reid.matching.scores import nearness
 # A gallery is measured again once its photos or its individuals have changed by this share.
 _DRIFT = 0.15
 _NEAREST_OF_SAMPLE = 5
+_OF_AN_UNKNOWN_SPECIES = 0.35  # as on the training splits of tigers and cattle
 # How many individuals it takes for a gallery's own strangers to count as much as those of other species.
 _PRIOR_FOR_CENTRE, _PRIOR_FOR_SPREAD = 2, 8
 
@@ -56,14 +57,17 @@ class Kinship:
     sample: Floats
     usual: float
     width: float
+    between_any_two: float
+    """The usual cosine of two individuals. It is about 0 for a species that the model knows well, and else higher."""
 
     @classmethod
     def fit(cls, vectors: Floats, labels: Indices) -> "Kinship":
         """With one individual there is nothing to measure a stranger by, and every crop gets 0."""
         if len(set(labels.tolist())) < 2:
-            return cls(vectors, 0.0, np.inf)
+            return cls(vectors, 0.0, np.inf, _OF_AN_UNKNOWN_SPECIES)
         found = [_nearness_to(vectors[labels != label], vector) for vector, label in zip(vectors, labels, strict=True)]
-        return cls(vectors, float(np.median(found)), float(np.sqrt(np.var(found) + 0.02)))
+        between_any_two = float(np.median(dots(vectors, vectors)[labels[:, None] != labels]))
+        return cls(vectors, float(np.median(found)), float(np.sqrt(np.var(found) + 0.02)), between_any_two)
 
     def of(self, vector: Floats) -> float:
         """In standard deviations: about 0 for a stranger of the gallery's kind, and far below for another thing."""
@@ -86,11 +90,11 @@ class Calibration:
     foreground: Foreground | None
     kinship: Kinship
     quality: Floats
-    """That of a usual photo. See `Appearance.quality`."""
+    """That of a usual photo. See `Markings.quality`."""
     strangers: Spread
     """Of the best score of each kind that a stranger gets from anyone."""
     bar_shift: float = 0.0
-    """How much higher the bar is here than in a usual gallery, in log-odds."""
+    """How much this gallery raises the bar, in log-odds."""
     metric: Metric | None = None
     metric_choice: str = ""
     """What the user had decided about the metric. Another choice needs another calibration."""

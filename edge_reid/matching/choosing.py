@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from edge_reid.core.arrays import Floats
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.metric import dots
+from edge_reid.matching.quality import CONTRAST, SHARPNESS
 
 MOST_CHOSEN = 6
 # A crop with this cosine to one that is enrolled adds nothing. On the training splits, such pairs are video frames.
@@ -37,8 +38,8 @@ def choose_to_enrol(crops: Sequence[Appearance], enrolled: Floats) -> list[int]:
 
 def _is_good(crops: Sequence[Appearance]) -> NDArray[np.bool_]:
     """The crop of middling sharpness always is."""
-    quality = np.array([crop.quality() for crop in crops])
-    contrast, sharpness = (quality - np.median(quality, 0)).T
+    quality = np.array([crop.markings.quality for crop in crops])
+    contrast, sharpness = (quality - np.median(quality, 0)).T[[CONTRAST, SHARPNESS]]
     is_good = (contrast >= _LEAST_CONTRAST) & (sharpness >= _LEAST_SHARPNESS) & (sharpness <= _MOST_NOISE)
     is_good[np.argsort(sharpness)[len(crops) // 2]] = True
     return np.asarray(is_good)

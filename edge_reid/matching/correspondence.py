@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_reid.core.arrays import Floats, Indices
-from edge_reid.matching.markings import LEVELS, POINTS, SIDE_PX, Markings
+from edge_reid.matching.markings import LEVELS, POINTS, Markings
+from edge_reid.matching.poses import Pose
+from edge_reid.matching.spots import SIDE_PX
 
 # The constants were compared on the training splits of dogs, tigers and cattle.
-_ON_ANIMAL = 0.4
+_ON_ANIMAL = 0.5
 _MOST_POINTS = 144
-# A glance with this many points finds the photos worth a look as well as all of them do, in a fifth of the time.
-_GLANCE_POINTS = 32
 _NEIGHBOURS = 10
 # Nearer points see the same pixels, so they would agree by themselves.
 _OVERLAP_PX, _ELSEWHERE_PX = 6, 16
@@ -35,17 +35,11 @@ class Correspondences(NamedTuple):
     agreement: Floats
     """The share of the point's neighbours that moved the same way, or 0 if its partner prefers another point."""
 
-    def joined_with(self, more: "Correspondences") -> "Correspondences":
-        return Correspondences(
-            np.concatenate([self.partner, more.partner]),
-            np.concatenate([self.similarity, more.similarity]),
-            np.concatenate([self.agreement, more.agreement]),
-        )
 
-
-def _landing_places(photos: Sequence[Markings], partner: Indices) -> NDArray[np.uint8]:
-    """(photos, the query's points, x and y)."""
-    return np.asarray(np.array([photo.points for photo in photos])[np.arange(len(photos))[:, None], partner])
+def _moves(photos: Sequence[Markings], poses: Sequence[Pose], partner: Indices) -> Floats:
+    """From each of the query's points to its partner: (x and y, the query's points, photos)."""
+    landed = np.array([photo.points for photo in photos])[np.arange(len(photos))[:, None], partner]
+    return np.asarray(np.subtract(landed.T, np.array([pose.places for pose in poses]).T, order="C"))
 
 
 class QueryPoints:
@@ -57,14 +51,14 @@ class QueryPoints:
         self.count = len(chosen)
         # With none, one that matches nothing keeps every array in shape.
         self.points = markings.points[chosen] if self.count else np.zeros((1, 2), np.uint8)
-        self._descriptors = markings.descriptors[chosen] if self.count else np.zeros_like(markings.descriptors[:1])
-        self._x, self._y = self.points.T.astype(np.int32, order="C")
-        self.in_core: NDArray[np.bool_] = np.hypot(self._x - SIDE_PX / 2, self._y - SIDE_PX / 2) < _CORE_RADIUS_PX
+        descriptors = markings.descriptors[chosen] if self.count else np.zeros_like(markings.descriptors[:1])
+        self.as_seen = Pose(self.points.astype(np.float32), descriptors)
+        x, y = self.points.T.astype(np.int32, order="C")
+        self.in_core: NDArray[np.bool_] = np.hypot(x - SIDE_PX / 2, y - SIDE_PX / 2) < _CORE_RADIUS_PX
         """Whether each is near the middle, where no ground, banner or fence can be."""
 
-        squared_gaps = np.square(self._x[:, None] - self._x) + np.square(self._y[:, None] - self._y)
-        packed = numkong.dots_pack(self._descriptors, dtype="int8")
-        among_own = np.asarray(numkong.dots_packed(self._descriptors, packed))
+        squared_gaps = np.square(x[:, None] - x) + np.square(y[:, None] - y)
+        among_own = np.asarray(numkong.dots_packed(descriptors, numkong.dots_pack(descriptors, dtype="int8")))
         self.repetition: Floats = (among_own * (squared_gaps > _ELSEWHERE_PX**2)).max(1).astype(np.float32) / LEVELS**2
         """How like each point is to one elsewhere on the same crop: what any coat of this kind would offer it."""
 
@@ -76,44 +70,35 @@ class QueryPoints:
         slack_px = _SLACK_PX + _SLACK_FOR_EACH_PX * np.sqrt(nearest_squared, dtype=np.float32)
         self._squared_slack = np.where(nearest_squared < _NO_NEIGHBOUR, slack_px**2, -1)[..., None]
 
-    def promise_of(self, photos: Sequence[Markings]) -> Floats:
-        """At a glance, how much better each photo suits the strongest points than the others do."""
-        strongest = self._descriptors[:_GLANCE_POINTS]
-        products = np.empty((len(photos), len(strongest), POINTS), np.int32)
-        for photo, of_photo in zip(photos, products, strict=True):
-            of_photo[:] = numkong.dots_packed(strongest, photo.packed)
-        best = products.max(2).astype(np.float32)
-        return np.asarray(np.square(np.maximum(best - best.mean(0), 0)).sum(1), np.float32)
-
-    def find_on_same_animal(self, photos: Sequence[Markings]) -> Correspondences:
+    def find_on_same_animal(self, photos: Sequence[Markings], poses: Sequence[Pose] = ()) -> Correspondences:
         """As `find_in`, but a patch that lies in quite another part of a photo's box counts for nothing.
 
-        In a herd, that is a neighbour in the corner of one of the crops.
+        In a herd, that is a neighbour in the corner of one of the crops. `poses` may give the query's for each photo.
         """
-        found = self.find_in(photos)
-        landed = _landing_places(photos, found.partner)
-        squared_moves = np.square(landed[..., 0] - self._x) + np.square(landed[..., 1] - self._y)
-        is_neighbour = (squared_moves > _FURTHEST_MOVE_PX**2) & (found.agreement > _AS_A_PATCH)
+        found, moves = self._find(photos, poses or [self.as_seen] * len(photos))
+        is_neighbour = (np.square(moves).sum(0).T > _FURTHEST_MOVE_PX**2) & (found.agreement > _AS_A_PATCH)
         similarity = np.where(is_neighbour, np.minimum(found.similarity, self.repetition), found.similarity)
         return Correspondences(found.partner, similarity, found.agreement * ~is_neighbour)
 
     def find_in(self, photos: Sequence[Markings]) -> Correspondences:
+        return self._find(photos, [self.as_seen] * len(photos))[0]
+
+    def _find(self, photos: Sequence[Markings], poses: Sequence[Pose]) -> tuple[Correspondences, Floats]:
         shape = len(photos), len(self.points)
         partner, best = np.empty(shape, np.intp), np.empty(shape, np.int32)
         best_for_theirs = np.empty((len(photos), POINTS), np.int32)
         row_starts = np.arange(len(self.points)) * POINTS
-        for row, photo in enumerate(photos):
-            products = np.asarray(numkong.dots_packed(self._descriptors, photo.packed))
+        for row, (photo, pose) in enumerate(zip(photos, poses, strict=True)):
+            products = np.asarray(numkong.dots_packed(pose.descriptors, photo.packed))
             products.argmax(1, out=partner[row])
             best[row] = products.take(row_starts + partner[row])
             np.maximum.reduce(products, 0, out=best_for_theirs[row])
-        each_photo = np.arange(len(photos))[:, None]
-        is_mutual = best >= best_for_theirs[each_photo, partner]
+        is_mutual = best >= best_for_theirs[np.arange(len(photos))[:, None], partner]
         similarity = np.divide(best, LEVELS**2, dtype=np.float32)
-        return Correspondences(partner, similarity, self._agreement(_landing_places(photos, partner)) * is_mutual)
+        moves = _moves(photos, poses, partner)
+        return Correspondences(partner, similarity, self._agreement(*moves) * is_mutual), moves
 
-    def _agreement(self, landed: NDArray[np.uint8]) -> Floats:
-        across, down = np.subtract(landed.T, self.points.T[..., None], dtype=np.float32, order="C")
+    def _agreement(self, across: Floats, down: Floats) -> Floats:
         squared_difference = np.square(across[self._neighbours] - across) + np.square(down[self._neighbours] - down)
         together = (squared_difference <= self._squared_slack).sum(0, dtype=np.uint8)
         return np.asarray(together.T / np.float32(_NEIGHBOURS), np.float32)

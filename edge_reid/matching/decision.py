@@ -11,6 +11,7 @@ from edge_reid.matching import weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration
 from edge_reid.matching.matcher import Comparison, Matcher
+from edge_reid.matching.quality import CONTRAST, SHARPNESS
 from edge_reid.matching.weighing import probability, run_network
 
 CANDIDATES = 5
@@ -22,8 +23,8 @@ FRAMES_DISAGREE = "its frames match different individuals"
 MATCHES_JUNK = "it matches an enrolled photo that seems not to show that animal: see `edge-reid gallery check`"
 SIDE_MISSING = "some individuals have no photo from this side"
 
-# On the training splits, this calls 3 to 8 in 100 known animals new, and about six strangers in ten.
-_NEW_FROM = 0.7
+# On the training splits, this calls 1 to 5 in 100 known animals new, and five to eight strangers in ten.
+_NEW_FROM = 0.9
 # Against the gallery's usual photo: the logarithms of the least contrast, and of the least and most fine detail, with
 # which an animal can be `new`. Nineteen in twenty clean photos of the training splits are within them.
 _LEAST_CONTRAST, _LEAST_SHARPNESS, _MOST_NOISE = -1.2, -0.6, 0.7
@@ -98,16 +99,15 @@ def _pool(comparisons: Sequence[Comparison]) -> tuple[list[Candidate], list[floa
     return [candidate for _, candidate in likeliest], [log_odds for log_odds, _ in likeliest]
 
 
-def stranger_clues(clues: Floats, log_odds: float, quality: Floats) -> Floats:
-    """The first candidate's clues and odds, and the crop's quality against that of the gallery's usual photo."""
-    return np.concatenate([clues, [log_odds], quality]).astype(np.float32)
+def stranger_clues(clues: Floats, log_odds: float) -> Floats:
+    """From the first candidate's clues and odds."""
+    return np.append(clues, log_odds).astype(np.float32)
 
 
 def _chance_of_stranger(frame: Appearance, comparison: Comparison, calibration: Calibration) -> float | None:
     """None if the crop is so poor that a known animal would not have been found either."""
-    quality = frame.quality() - calibration.quality
-    contrast, sharpness = quality.tolist()
+    contrast, sharpness = (frame.markings.quality - calibration.quality)[[CONTRAST, SHARPNESS]].tolist()
     if contrast < _LEAST_CONTRAST or not _LEAST_SHARPNESS <= sharpness <= _MOST_NOISE:
         return None
-    inputs = stranger_clues(comparison.clues, comparison.log_odds[0], quality)
+    inputs = stranger_clues(comparison.clues, comparison.log_odds[0])
     return probability(float(run_network("stranger", inputs[None])[0]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_reid.core.arrays import Floats
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.markings import SIDE_PX
+from edge_reid.matching.spots import SIDE_PX
 
 # Distances from the middle of the crop, where 1 is the middle of a side.
 _MIDDLE, _CORNER = 0.46, 1.12

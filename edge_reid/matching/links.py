@@ -14,6 +14,7 @@ from edge_reid.matching.correspondence import QueryPoints
 from edge_reid.matching.markings import Markings
 from edge_reid.matching.metric import unit
 from edge_reid.matching.scores import nearness
+from edge_reid.matching.search import Search
 
 NEIGHBOURS = 48
 _RARE, _EMBEDDING = 0, 2
@@ -32,16 +33,17 @@ class Weights(NamedTuple):
     embedding_spread: float
 
 
-# Rounded from logistic fits to studies of 3 to 675 photos, drawn from the training splits of tigers, cattle and dogs,
-# and from drawn coats. Some had shared sites, and some a weakened embedding, which is what the second set is for.
-_WITH_EMBEDDING = Weights(-0.4, 1.4, 1.0, 2.5, 1.7)
-_MARKINGS_ALONE = Weights(0.65, 1.8, 0.75, 0.0, 0.0)
+# Those that need the fewest decisions, with a misplaced photo counted as three. The studies had 3 to 700 photos, from the
+# training splits of tigers, cattle and dogs, and from drawn coats. Some had shared sites, some many animals that were seen
+# once, and some a weakened embedding, which is what the second set is for.
+_WITH_EMBEDDING = Weights(-0.4, 1.0, 0.7, 2.9, 1.9)
+_MARKINGS_ALONE = Weights(0.3, 2.4, 0.2, 0.0, 0.0)
 # The rest were compared on the same studies. No real species had a wider spread than this.
 _WIDEST_SPREAD = 1.5
 # A link that falls short of the best link of both its photos, by more than the first, loses the second for each unit.
-_FREE_SHORTFALL, _COST_OF_SHORTFALL = 0.6, 3.0
+_FREE_SHORTFALL, _COST_OF_SHORTFALL = 0.3, 0.7
 # Among few photos, the weaker neighbours say little. This is divided by the root of their count.
-_COST_OF_FEW = 3.0
+_COST_OF_FEW = 2.8
 
 
 class Links(NamedTuple):
@@ -69,7 +71,10 @@ def nearest_neighbours(vectors: Floats, visits: Indices) -> tuple[Indices, Float
 
 def score_neighbours(query: QueryPoints, neighbours: Sequence[Markings], similarity: Floats) -> Floats:
     """(neighbours, 3): markings that few of them share, markings in the core, where no ground is, and the embedding."""
-    found = query.find_in(neighbours)
+    search = Search(query)
+    found = search.run(
+        neighbours, search.as_seen(range(len(neighbours))) + search.promising_if_turned(neighbours)
+    ).found
     above_usual = np.maximum(found.similarity - np.median(found.similarity, 0), 0)
     rare = (above_usual * found.agreement).sum(1) / (query.count + _PRIOR_POINTS)
     alike = np.square(found.similarity * found.agreement)

@@ -13,24 +13,23 @@ from edge_reid.core.result import Candidate
 from edge_reid.matching import weighing, weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration, Kinship, Spread
-from edge_reid.matching.correspondence import Correspondences, QueryPoints
-from edge_reid.matching.foreground import Foreground, on_animal
+from edge_reid.matching.foreground import Foreground
 from edge_reid.matching.index import Index
 from edge_reid.matching.junk import is_junk
-from edge_reid.matching.markings import SIDE_PX, Markings
-from edge_reid.matching.scores import Scores, score
-from edge_reid.matching.shortlist import ranks, shortlist
+from edge_reid.matching.looks import Depth, Look, take_looks
+from edge_reid.matching.markings import Markings
+from edge_reid.matching.shortlist import ranks
+from edge_reid.matching.spots import SIDE_PX
 
 PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
 STRANGERS_QUANTILES = (0.5, 0.95)
-# Past the bar by this much in log-odds, more photos change three answers in a thousand on the training splits.
-_DECISIVE = 0.5
+# In log-odds. This far past the bar, a deeper look changes few answers. This far under it, a close look names nobody.
+DECISIVE, HOPELESS = 1.0, 3.0
 # A gallery's strongest strangers are a few pairs, and one may be an animal under two names. So they move the bar by
-# only a share of what they suggest, by less while the individuals are few, and within limits.
+# only a share of what they suggest, by less while the individuals are few, and within a limit. They never
+# lower it: a gallery can show that look-alikes exist, but not that none will come.
 _TRUST_IN_STRONGEST, _PRIOR_INDIVIDUALS, _MOST_SHIFT = 0.7, 5, 1.5
-# On training tigers and on drawn stripes, a look at these few does as well as one at the whole shortlist.
-_MOST_PROMISING = 12
 _SHOWN_AGREEMENT = 0.3
 
 
@@ -55,18 +54,6 @@ class PhotosInMemory(list[Appearance]):
 
     def vector(self, number: int) -> Floats:
         return self[number].vector
-
-
-@dataclass(frozen=True)
-class Look:
-    """What some of a gallery's photos say of one crop."""
-
-    query: QueryPoints
-    rows: Indices
-    found: Correspondences
-    scores: Scores
-    kinship: float
-    is_long: bool
 
 
 @dataclass(frozen=True)
@@ -109,9 +96,9 @@ class Matcher:
 
     def _compare(self, appearance: Appearance, bar: float, without: int | None) -> Comparison:
         for look in self.looks(appearance, without):
-            rows, clues = self.clues(look)
+            rows, clues = self.clues(appearance, look)
             log_odds = weighing.against_the_rest(weighing.run_network("name", clues))
-            if log_odds.max() >= bar + _DECISIVE:
+            if log_odds.max() >= bar + DECISIVE or (look.depth == Depth.LONG and log_odds.max() < bar - HOPELESS):
                 break
         order = np.argsort(-log_odds, kind="stable")
         candidates = [self._candidate(look, row) for row in rows[order]]
@@ -120,32 +107,18 @@ class Matcher:
         return Comparison(candidates, log_odds[order].tolist(), clues[order[0]], witnesses)
 
     def looks(self, appearance: Appearance, without: int | None = None) -> Iterator[Look]:
-        """The quick look, and then the long one, which adds the most promising of the rest of the shortlist."""
-        near = shortlist(self.index, appearance.vector, without)
-        query = QueryPoints(appearance.markings, on_animal(appearance, self.calibration.foreground))
-        kinship = self.calibration.kinship.of(appearance.vector)
+        return take_looks(appearance, self.index, self._markings, self.calibration.foreground, without)
 
-        def look_at(places: Indices, found: Correspondences, *, is_long: bool) -> Look:
-            rows = near.rows[places]
-            scores = score(query, found, self.index.labels[rows], self.index.vectors[rows], near.similarity[places])
-            return Look(query, rows, found, scores, kinship, is_long)
+    def long_look(self, appearance: Appearance, without: int | None = None) -> Look:
+        return next(look for look in self.looks(appearance, without) if look.depth == Depth.LONG)
 
-        places = np.arange(near.quick)
-        found = query.find_on_same_animal(self._markings(near.rows[places]))
-        yield look_at(places, found, is_long=False)
-
-        if others := self._markings(near.rows[near.quick :]):
-            promising = np.argsort(-query.promise_of(others), kind="stable")[:_MOST_PROMISING]
-            found_too = query.find_on_same_animal([others[place] for place in promising])
-            found = found.joined_with(found_too)
-            places = np.concatenate([places, near.quick + promising])
-        yield look_at(places, found, is_long=True)
-
-    def clues(self, look: Look) -> tuple[Indices, Floats]:
+    def clues(self, appearance: Appearance, look: Look) -> tuple[Indices, Floats]:
         """The contenders' rows in the look's scores, and their clues."""
-        circumstances = weighing.Circumstances(look.kinship, look.query.count, look.is_long)
-        clues = weighing.clues(look.scores, self._photos_each[look.scores.labels], self.calibration, circumstances)
-        rows = weighing.contenders(look.scores, self.calibration)
+        scores = look.scores
+        qualities = np.array([photo.quality for photo in self._markings(look.rows[scores.nearest_photo])])
+        enrolled = weighing.Enrolled(self._photos_each[scores.labels], qualities)
+        clues = weighing.clues(appearance, look, enrolled, self.calibration)
+        rows = weighing.contenders(scores, self.calibration)
         return rows, clues[rows]
 
     def is_junk(self, row: int) -> bool:
@@ -188,28 +161,26 @@ def measure_strangers(
     shipped = weights.shipped()
     prior = Spread(shipped["strangers.centre"], shipped["strangers.width"])
     kinship = Kinship.fit(np.array([probe.vector for probe in probes]), labels)
-    quality = np.median([probe.quality() for probe in probes], 0)
+    quality = np.median([probe.markings.quality for probe in probes], 0)
     calibration = Calibration(index.photos, len(index.names), Foreground.fit(probes), kinship, quality, prior)
     matcher = Matcher(index, photos, calibration)
     if len(index.names) < 2:
         return matcher, []
-    looks = [
-        list(matcher.looks(probe, without=label))[-1] for probe, label in zip(probes, labels.tolist(), strict=True)
-    ]
+    looks = [matcher.long_look(probe, without=label) for probe, label in zip(probes, labels.tolist(), strict=True)]
     best_scores = np.array([look.scores.values.max(0) for look in looks])
     strangers = Spread.of(best_scores, prior, len(index.names))
     return Matcher(index, photos, replace(calibration, strangers=strangers)), looks
 
 
 def bar_shift(strangers_log_odds: Sequence[float], individuals: int, usual: Floats) -> float:
-    """How far the bar follows a gallery's own strangers. `usual` is their `STRANGERS_QUANTILES` in other galleries."""
+    """How far a gallery's own strangers raise the bar. `usual` is their `STRANGERS_QUANTILES` in other galleries."""
     if not len(strangers_log_odds):
         return 0.0
     middle, strongest = (np.quantile(strangers_log_odds, STRANGERS_QUANTILES) - usual).tolist()
     # Where even the middling stranger scores far too high, the species is like that, and the bar follows without limit.
     for_the_species = max(middle - _MOST_SHIFT, 0)
     trust = _TRUST_IN_STRONGEST * individuals / (individuals + _PRIOR_INDIVIDUALS)
-    return float(for_the_species + np.clip(trust * (strongest - for_the_species), -_MOST_SHIFT, _MOST_SHIFT))
+    return float(for_the_species + np.clip(trust * (strongest - for_the_species), 0, _MOST_SHIFT))
 
 
 def calibrate(
@@ -220,8 +191,8 @@ def calibrate(
     asked = describe(index.numbers[rows].tolist())
     matcher, looks = measure_strangers(index, photos, asked, index.labels[rows])
     log_odds = []
-    for look in looks:
-        merits = weighing.run_network("name", matcher.clues(look)[1])
+    for probe, look in zip(asked, looks, strict=False):  # one individual alone gives no look
+        merits = weighing.run_network("name", matcher.clues(probe, look)[1])
         log_odds.append(float(weighing.against_the_rest(merits).max()))
     shift = bar_shift(log_odds, len(index.names), weights.shipped()["strangers.usual_log_odds"])
     return replace(matcher.calibration, bar_shift=shift)

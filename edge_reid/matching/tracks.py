@@ -15,8 +15,8 @@ from edge_reid.matching.markings import Markings
 # The constants were set on made clips of the training split of tigers.
 PATIENCE_S = 2.0
 """An animal that has been out of sight for this long has left."""
-# The mean squared agreement of two crops' markings: 0.9 is usual for one animal, and 99 in 100 others are under this.
-_SAME_MARKINGS = 0.2
+# The mean squared agreement of two crops' markings: 0.45 is usual for one animal, and few others reach 0.03.
+_SAME_MARKINGS = 0.1
 _NEWEST_STEP_WEIGHT = 0.4
 _REMEMBERED_CROPS = 4
 # An animal has all but left when the frame's edge has cut it to this share of its size.

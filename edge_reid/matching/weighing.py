@@ -10,21 +10,24 @@ import numpy as np
 
 from edge_reid.core.arrays import Floats, Indices
 from edge_reid.matching import weights
+from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration
+from edge_reid.matching.looks import Depth, Look
 from edge_reid.matching.scores import EMBEDDING, RARE, RARE_IN_PLACE, Scores
 
 CONTENDERS = 6
 _RUNNERS_UP = 5
 _MANY_PHOTOS, _MANY_INDIVIDUALS = 16, 64
+_OF_A_KNOWN_SPECIES = 0.1  # differences under this cosine are chance
 LARGEST_CLUE = 5.0  # in standard deviations: nothing was learnt of values beyond
 
 
-class Circumstances(NamedTuple):
-    """What holds for all of a query's candidates."""
+class Enrolled(NamedTuple):
+    """What the gallery holds of each candidate."""
 
-    kinship: float
-    points: int
-    long_look: bool
+    photos: Indices
+    quality: Floats
+    """That of its nearest photo."""
 
 
 def contenders(scores: Scores, calibration: Calibration) -> Indices:
@@ -34,8 +37,9 @@ def contenders(scores: Scores, calibration: Calibration) -> Indices:
     return np.argsort(-rough, kind="stable")[:CONTENDERS]
 
 
-def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstances: Circumstances) -> Floats:
-    """(individuals, clues). `photos` is how many each has in the gallery."""
+def clues(appearance: Appearance, look: Look, enrolled: Enrolled, calibration: Calibration) -> Floats:
+    """(individuals, clues)."""
+    scores = look.scores
     values, strangers, count = scores.values, calibration.strangers, len(scores.labels)
     has_rivals = count > 1
     best_rival = _best_of_the_others(values)
@@ -50,9 +54,12 @@ def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstanc
         1 / count,
         1 / calibration.individuals,
         np.log(min(calibration.individuals, _MANY_INDIVIDUALS)),
-        circumstances.long_look,
-        circumstances.kinship,
-        np.log(circumstances.points + 20),
+        look.depth >= Depth.LONG,
+        calibration.kinship.of(appearance.vector),
+        np.log(look.query.count + 20),
+        max(calibration.kinship.between_any_two, _OF_A_KNOWN_SPECIES),
+        *(appearance.markings.quality - calibration.quality),
+        look.depth == Depth.CLOSE,
     ]
     columns = (
         above_strangers,
@@ -63,8 +70,12 @@ def clues(scores: Scores, photos: Indices, calibration: Calibration, circumstanc
         scores.backing,
         scores.blend * has_rivals,
         scores.blend - _best_of_the_others(scores.blend),
-        np.log(np.minimum(photos, _MANY_PHOTOS)),
+        np.log(np.minimum(enrolled.photos, _MANY_PHOTOS)),
+        # A photo that is poorer or bolder than the gallery's others draws every stranger that is so too.
+        enrolled.quality - calibration.quality,
         np.broadcast_to(shared, (count, len(shared))),
+        # The embedding does not turn, so it says little of a photo that only fits once it is turned.
+        np.cos(np.radians(look.degrees[scores.best_photo])).clip(0),
     )
     return np.column_stack(columns).astype(np.float32)
 

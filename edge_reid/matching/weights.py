@@ -17,8 +17,8 @@ def shipped() -> dict[str, Floats]:
 
 @cache
 def markings_version() -> int:
-    """Stored markings compare only with those that the same whitening made."""
-    return zlib.crc32(shipped()["edge_axes"].tobytes())
+    """Stored markings compare only with those that the same network described."""
+    return zlib.crc32(shipped()["descriptor.head"].tobytes())
 
 
 @cache

@@ -12,7 +12,7 @@ from edge_reid.gallery.describing import describe, needed_size
 from edge_reid.gallery.recognition import Query
 from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
-from edge_reid.matching.markings import SQUARE
+from edge_reid.matching.spots import SQUARE
 from edge_reid.media import Box, Picture, is_blank, resize
 from edge_reid.media.crop import limit_side, to_jpeg
 from edge_reid.store.records import STORED_SIDE_PX, Cutout, picture_key

@@ -10,6 +10,7 @@ from edge_reid.core.errors import ImageError
 from edge_reid.core.result import Result
 from edge_reid.core.sighting import Sighting
 from edge_reid.gallery.recognition import TWO_IN_ONE_FRAME, Recogniser
+from edge_reid.matching.quality import CONTRAST, SHARPNESS
 from edge_reid.media import Picture
 from edge_reid.pipeline.finding import Finding
 from edge_reid.store.database import derived_id
@@ -30,7 +31,7 @@ def worth(finding: Finding) -> float:
     if animal is None or appearance is None:
         return 0.0
     side_px = math.sqrt(animal.box.area * math.prod(animal.picture.size))
-    contrast, sharpness = appearance.quality().tolist()
+    contrast, sharpness = appearance.markings.quality[[CONTRAST, SHARPNESS]].tolist()
     # Noise raises the sharpness, so it counts only as far as a clean photo has it.
     clarity = math.exp((contrast + min(sharpness, 0.0)) / 2)
     wholeness = _WORTH_AT_THE_EDGE if animal.box.touches_edge else 1.0

@@ -22,9 +22,10 @@ from edge_reid.inference.embedder import Embedder
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.decision import decide
 from edge_reid.matching.index import Index
-from edge_reid.matching.markings import SQUARE, Markings
+from edge_reid.matching.markings import Markings
 from edge_reid.matching.matcher import Matcher, PhotosInMemory, calibrate
 from edge_reid.matching.metric import unit
+from edge_reid.matching.spots import SQUARE
 from edge_reid.media import Box, Picture, resize
 from edge_reid.media.drawn import herd
 

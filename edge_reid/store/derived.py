@@ -108,6 +108,14 @@ def store_markings(db: Database, photo: int, data: bytes) -> None:
     db.run("REPLACE INTO markings SELECT number, ?, ? FROM photos WHERE number = ?", zlib.crc32(data), data, photo)
 
 
+def drop_other_markings(db: Database, version: int) -> None:
+    """Those that another release made. Each begins with its version, and the table is read only when that changes."""
+    if db.meta().get("markings_version") != version:
+        with db.writing():
+            db.run("DELETE FROM markings WHERE substr(CAST(data AS BLOB), 1, 4) != ?", version.to_bytes(4, "little"))
+            db.set_meta(markings_version=version)
+
+
 def photos_without_markings(db: Database) -> list[int]:
     return db.values("SELECT number FROM photos WHERE number NOT IN (SELECT photo FROM markings) ORDER BY number")
 

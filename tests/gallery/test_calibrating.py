@@ -7,6 +7,7 @@ import pytest
 
 from edge_reid import Gallery, Identifier
 from edge_reid.gallery import calibrating, tuning
+from edge_reid.matching.markings import Markings
 from edge_reid.store import derived
 from tests.helpers import shot
 
@@ -64,3 +65,17 @@ def test_damaged_markings_and_calibration_are_made_again(gallery):
         raw.execute("UPDATE fit SET data = substr(data, 100)")
     with Identifier(gallery) as reid:
         assert [each.identity for each in reid.identify_many([shot(1), shot(9)])] == ["drawn-1", None]
+
+
+def test_another_releases_markings_are_never_compared_and_a_writer_replaces_them(gallery):
+    with Gallery(gallery) as opened, opened.writing():
+        ours = [derived.markings(opened.db, number) for number in range(1, 33)]
+        for number, stored in enumerate(reversed(ours), 1):
+            derived.store_markings(opened.db, number, b"else" + stored[4:])
+        opened.db.set_meta(markings_version=None)
+    with Identifier(gallery) as reid:
+        assert [each.identity for each in reid.identify_many([shot(1), shot(9)])] == ["drawn-1", None]
+        reid.enroll("drawn-1", [shot(1, 8), shot(1, 9)])
+        reid.recogniser.store_calibration()
+        stored = [Markings.from_bytes(derived.markings(reid.gallery.db, number)) for number in range(1, 35)]
+    assert None not in stored

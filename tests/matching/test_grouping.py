@@ -6,7 +6,8 @@ from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.choosing import choose_to_enrol
 from edge_reid.matching.grouping import LEAST_LOG_ODDS, Groups
 from edge_reid.matching.links import Links
-from edge_reid.matching.markings import Markings, blur
+from edge_reid.matching.markings import Markings
+from edge_reid.matching.spots import blur
 from tests.helpers import shot
 
 

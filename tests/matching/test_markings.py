@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,9 +7,10 @@ from hypothesis import strategies as st
 
 from edge_reid.matching.blend import blend_weights
 from edge_reid.matching.correspondence import QueryPoints
-from edge_reid.matching.markings import LEVELS, POINTS, SQUARE, Markings
+from edge_reid.matching.markings import LEVELS, POINTS, Markings
 from edge_reid.matching.metric import unit
 from edge_reid.matching.scores import RARE, RARE_IN_PLACE, score
+from edge_reid.matching.spots import SQUARE
 from edge_reid.media import resize
 from tests.helpers import shot
 
@@ -48,7 +51,7 @@ def test_a_pattern_that_every_individual_has_counts_for_nothing():
 
 def test_the_same_spots_in_another_arrangement_do_not_agree():
     markings = Markings.of(shot(2))
-    shuffled = Markings(markings.count, np.random.default_rng(0).permutation(markings.points), markings.descriptors)
+    shuffled = replace(markings, points=np.random.default_rng(0).permutation(markings.points))
     found = points_of(shot(2)).find_in([markings, shuffled])
     assert found.agreement[0].mean() > 0.95 and found.agreement[1].mean() < 0.05
 
@@ -59,11 +62,6 @@ def test_a_neighbour_in_the_corner_of_a_photo_counts_for_nothing():
     points, photos = points_of(query), [Markings.of(crowded), Markings.of(shot(2, 1))]
     anywhere, in_place = (find(photos).agreement.sum(1) for find in (points.find_in, points.find_on_same_animal))
     assert in_place[0] < anywhere[0] / 4 and in_place[1] > 0.95 * anywhere[1]
-
-
-def test_a_glance_picks_out_the_same_animal():
-    photos = [Markings.of(shot(number, 1)) for number in range(12)]
-    assert [points_of(shot(number)).promise_of(photos).argmax() for number in (2, 5, 9)] == [2, 5, 9]
 
 
 def test_a_pose_that_two_individuals_share_gives_neither_the_blend():
