@@ -12,7 +12,7 @@ from benchmarks.matcher.views import Studio
 from edge_reid.matching.descriptors import DIMENSIONS, GRID_PX, LAYERS, evenly_lit, spin
 from edge_reid.matching.spots import SIDE_PX
 
-TRIPLETS, STEPS = 20_000, 14_000
+TRIPLETS, STEPS = 30_000, 28_000
 _TRIPLETS_A_STEP, _SPOTS_A_VIEW, _LEARNING_RATE, _TEMPERATURE = 8, 128, 6e-3, 0.07
 # On the coat, two spots are the same within the first distance, and different beyond the second.
 _SAME_PX, _DIFFERENT_PX = 4.5, 10

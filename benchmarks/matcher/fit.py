@@ -1,10 +1,11 @@
-"""Make edge_reid/builtin/matcher.npz, from training splits and drawn animals. It takes a quarter of an hour.
+"""Make edge_reid/builtin/matcher.npz, from training splits and drawn animals.
 
     python -m benchmarks.matcher.fit [descriptor] [prior] [episodes] [weights]
 
+The descriptor takes 40 minutes on one core, and is trained only if it is named. The other steps take 10 on two.
 The networks learn from MPDD's training dogs and from drawn animals. Tigers and cattle, which they never see, then set
-the bar and the scale of the confidence. A killed run goes on where it stopped. To start again, delete
-runs/accuracy/matcher.
+the bar and the scale of the confidence. Killed among the episodes, a run goes on where it stopped. To start again,
+as any change to the matcher needs, delete runs/accuracy/matcher.
 """
 
 import json
@@ -29,6 +30,9 @@ from edge_reid.train.validation import hold_out
 
 RUN = RUNS / "matcher"
 SPECIES_OF_EPISODES = [TAUGHT | HELD_OUT] * 1200 + [KINDRED] * 180 + [PAINTED] * 280
+# The bar rests on the few strongest strangers, so the species that set it need more episodes than learning does.
+SPECIES_OF_EPISODES += [{"tigers": 0.75, "cattle": 0.25}] * 500
+FIRST_SEED_OF_THE_PRIOR = 1660
 EPISODES_FOR_THE_PRIOR = 60
 
 
@@ -58,7 +62,7 @@ def fit_prior() -> None:
     """The scores that strangers usually get, which a small gallery's own are drawn towards."""
     director = Director(DATA, understudies())
     store({"strangers.centre": np.zeros(len(KINDS)), "strangers.width": np.ones(len(KINDS))})
-    episodes = (director.episode(len(SPECIES_OF_EPISODES) + seed) for seed in range(EPISODES_FOR_THE_PRIOR))
+    episodes = (director.episode(FIRST_SEED_OF_THE_PRIOR + seed) for seed in range(EPISODES_FOR_THE_PRIOR))
     scores = [each.strangers_scores for each in episodes if each.individuals > 4]
     centre, width = np.mean([np.median(each, 0) for each in scores], 0), np.median([each.std(0) for each in scores], 0)
     store({"strangers.centre": centre, "strangers.width": width})

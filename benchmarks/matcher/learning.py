@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.matcher.episodes import HELD_OUT, PAINTED, PROBE, STRANGER, Episode, Row
+from benchmarks.matcher.episodes import PAINTED, PROBE, STRANGER, Episode, Row
 from benchmarks.matcher.lessons import EVIDENCE, importance, lessons
 from edge_reid.core.parallel import batched
 from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
@@ -20,9 +20,11 @@ _NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 5, 32, 4000, 384, 3e-4
 _COST_OF_PERVERSITY = 0.1
 _TAIL = 0.05
 _RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
-# The rate is an upper limit, and three species do not show the worst that there is. A hard gallery is allowed twice it.
-_SHARE_OF_THE_RATE = {"plain": 0.25, "lone": 1, "poor": 1, "sites": 1, "junk": 1}
-_SHARE_FOR_DOGS = 0.75  # they stand for the species that a model was trained on, and for no unknown one
+# The rate is an upper limit, and three species do not show the worst that there is. Dogs stand only for the species that
+# a model was trained on. Several of the tigers' strongest strangers look like one animal under two names.
+_SHARE_OF_THE_RATE = {"dogs": 0.75, "tigers": 0.5, "cattle": 0.25}
+# These are allowed twice the rate, and are fitted to the rate itself.
+_HARD_KINDS = "lone", "poor", "sites", "junk"
 
 
 class _Network(nn.Module):
@@ -120,7 +122,7 @@ def highest_bar_passed(looks: list[Row]) -> float:
 
 def learn_bar(episodes: list[Episode]) -> Weights:
     """The bar for each rate is the highest that any real species needs, in ordinary galleries or in hard ones."""
-    real = [each for each in episodes if each.kind in _SHARE_OF_THE_RATE and each.species in ("dogs", *HELD_OUT)]
+    real = [each for each in episodes if each.kind in ("plain", *_HARD_KINDS) and each.species in _SHARE_OF_THE_RATE]
     larger = [each for each in real if each.kind == "plain" and each.individuals > 4]
     middles, strongest = np.transpose([np.quantile(_probes_log_odds(each), STRANGERS_QUANTILES) for each in larger])
     # Whether a look-alike pair is enrolled is mostly luck, so the bar is made to hold without one.
@@ -152,7 +154,7 @@ def _reached_by(log_odds: list[float], shares: np.ndarray) -> np.ndarray:
 
 
 def _share_of_the_rate(species: str, kind: str) -> float:
-    return _SHARE_FOR_DOGS if species == "dogs" else _SHARE_OF_THE_RATE[kind]
+    return 1.0 if kind in _HARD_KINDS else _SHARE_OF_THE_RATE[species]
 
 
 def _logistic(values: np.ndarray, outcomes: np.ndarray) -> np.ndarray:

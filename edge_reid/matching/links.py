@@ -33,15 +33,17 @@ class Weights(NamedTuple):
     embedding_spread: float
 
 
-# Those that need the fewest decisions, with a misplaced photo counted as three. The studies had 3 to 700 photos, from the
-# training splits of tigers, cattle and dogs, and from drawn coats. Some had shared sites, some many animals that were seen
-# once, and some a weakened embedding, which is what the second set is for.
-_WITH_EMBEDDING = Weights(-0.4, 1.0, 0.7, 2.9, 1.9)
-_MARKINGS_ALONE = Weights(0.3, 2.4, 0.2, 0.0, 0.0)
+# Those that need the fewest decisions, with a misplaced photo counted as three. The studies had 3 to 700 photos, from
+# the training splits of tigers, cattle and dogs, and from drawn coats. Some had shared sites, some many animals that
+# were seen once, and some a weakened embedding, which is what the second set is for.
+_WITH_EMBEDDING = Weights(-0.8, 1.2, 0.6, 2.9, 1.9)
+_MARKINGS_ALONE = Weights(0.4, 2.3, 0.2, 0.0, 0.0)
 # The rest were compared on the same studies. No real species had a wider spread than this.
 _WIDEST_SPREAD = 1.5
 # A link that falls short of the best link of both its photos, by more than the first, loses the second for each unit.
 _FREE_SHORTFALL, _COST_OF_SHORTFALL = 0.3, 0.7
+# The same, for markings that fall short of the best of either photo: an animal seen once is no part of its look-alike.
+_FREE_IN_MARKINGS, _COST_IN_MARKINGS = 1.6, 0.9
 # Among few photos, the weaker neighbours say little. This is divided by the root of their count.
 _COST_OF_FEW = 2.8
 
@@ -104,4 +106,6 @@ def weigh(neighbours: Indices, scores: Floats, visits: Indices) -> Links:
     best_link = best[:, _RARE] + best[:, _EMBEDDING]
     shortfall = np.minimum(best_link[first], best_link[second]) - (rare + embedding)
     log_odds -= _COST_OF_SHORTFALL * np.maximum(shortfall - _FREE_SHORTFALL, 0) + _COST_OF_FEW / np.sqrt(count)
+    in_markings = np.maximum(best[first, _RARE], best[second, _RARE]) - rare
+    log_odds -= _COST_IN_MARKINGS * np.maximum(in_markings - _FREE_IN_MARKINGS, 0)
     return Links(first, second, log_odds.astype(np.float32))
