@@ -15,6 +15,8 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 # `auto` goes by the processor, and no test may. The commands that tests start inherit this.
 os.environ.setdefault("EDGE_REID_BACKEND", "onnxruntime")
+# Mirrors of the hub ask for a very long wait, and its client (httpcore2 2.19) overflows on one of more than 24 days.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 10)), 86_400))
 _LONGEST_FILES = ("tests/train/", "tests/export/", "tests/test_", "tests/pipeline/")
 
 

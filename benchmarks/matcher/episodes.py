@@ -35,7 +35,7 @@ PAINTED = {f"painted {number}": 1 / 32 for number in range(32)}
 """And so are these, which cover many kinds of coat, bold and faint."""
 
 _KINDS = {"plain": 0.38, "lopsided": 0.07, "lone": 0.14, "mixed": 0.05, "sites": 0.18, "poor": 0.12, "junk": 0.06}
-_AMONG_OTHERS = "lone", "mixed"
+_AMONG_OTHERS, _SHARE_AMONG_DOGS = ("lone", "mixed"), 0.65
 _INDIVIDUALS = {1: 0.04, 2: 0.05, 3: 0.06, 5: 0.1, 8: 0.15, 12: 0.25, 20: 0.2, 45: 0.15}
 _PHOTOS_EACH = {1: 0.12, 2: 0.13, 5: 0.3, 16: 0.45}
 _PROBES = 40
@@ -108,9 +108,9 @@ class Director:
         self._lasting = {id(crop) for each in everyone for view in vars(each).values() for crop in view}
         self._described: dict[tuple[Embedder, int], Appearance] = {}
 
-    def episode(self, seed: int, shares: dict[str, float] = TAUGHT | HELD_OUT) -> Episode:
+    def episode(self, seed: int, shares: dict[str, float] = TAUGHT | HELD_OUT, kind: str | None = None) -> Episode:
         rng = np.random.default_rng(seed)
-        episode = Episode(_draw(shares, rng), _draw(_KINDS, rng))
+        episode = Episode(_draw(shares, rng), kind or _draw(_KINDS, rng))
         understudy, unseen = self._understudies[rng.integers(len(self._understudies))]
         # A model tells the dogs that it was trained on far too well apart, even as bystanders.
         embedder = understudy if episode.species == "dogs" or episode.kind in _AMONG_OTHERS else self.embedder
@@ -157,8 +157,9 @@ class Director:
                 cast.enrolled += [(crop, label) for crop in _some(animal.early, episode.photos_each, rng)]
 
         # A taught episode holds nothing of a held-out species, not even as bystanders.
-        choices = [name for name in TAUGHT if name != episode.species and "dogs" in (name, episode.species)]
-        bystanders = _some(species[rng.choice(choices or ["dogs"])], rng.integers(4, 20), rng)
+        choices = [name for name in TAUGHT | PAINTED if name not in (episode.species, "dogs")]
+        are_dogs = episode.species != "dogs" and rng.random() < _SHARE_AMONG_DOGS
+        bystanders = _some(species["dogs" if are_dogs else rng.choice(choices)], rng.integers(4, 20), rng)
         if kind in _AMONG_OTHERS:
             cast.enrolled += [(crop, count + place) for place, each in enumerate(bystanders) for crop in each.early[:4]]
         elif kind == "sites":

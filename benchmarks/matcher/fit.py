@@ -29,10 +29,16 @@ from edge_reid.matching.scores import KINDS
 from edge_reid.train.validation import hold_out
 
 RUN = RUNS / "matcher"
-SPECIES_OF_EPISODES = [TAUGHT | HELD_OUT] * 1200 + [KINDRED] * 180 + [PAINTED] * 280
-# The bar rests on the few strongest strangers, so the species that set it need more episodes than learning does.
-SPECIES_OF_EPISODES += [{"tigers": 0.75, "cattle": 0.25}] * 500
-FIRST_SEED_OF_THE_PRIOR = 1660
+PLAN = [
+    *[(TAUGHT | HELD_OUT, None)] * 1200,
+    *[(KINDRED, None)] * 180,
+    *[(PAINTED, None)] * 280,
+    # With no rival of its kind, a species' common markings look rare. Only many species teach that for any coat.
+    *[(PAINTED, "lone")] * 260,
+    # The bar rests on the few strongest strangers.
+    *[({"tigers": 0.7, "cattle": 0.3}, "plain")] * 120,
+]
+"""For each episode, the shares of the species, and its kind unless that is drawn at random."""
 EPISODES_FOR_THE_PRIOR = 60
 
 
@@ -62,7 +68,7 @@ def fit_prior() -> None:
     """The scores that strangers usually get, which a small gallery's own are drawn towards."""
     director = Director(DATA, understudies())
     store({"strangers.centre": np.zeros(len(KINDS)), "strangers.width": np.ones(len(KINDS))})
-    episodes = (director.episode(FIRST_SEED_OF_THE_PRIOR + seed) for seed in range(EPISODES_FOR_THE_PRIOR))
+    episodes = (director.episode(len(PLAN) + seed) for seed in range(EPISODES_FOR_THE_PRIOR))
     scores = [each.strangers_scores for each in episodes if each.individuals > 4]
     centre, width = np.mean([np.median(each, 0) for each in scores], 0), np.median([each.std(0) for each in scores], 0)
     store({"strangers.centre": centre, "strangers.width": width})
@@ -72,12 +78,12 @@ def _play(seeds: list[int]) -> None:
     director = Director(DATA, understudies())
     for seed in seeds:
         with staged(RUN / f"{seed}.json") as draft:
-            episode = director.episode(seed, SPECIES_OF_EPISODES[seed])
+            episode = director.episode(seed, *PLAN[seed])
             draft.write_text(json.dumps(asdict(episode), default=lambda array: array.tolist()))
 
 
 def play_episodes() -> None:
-    seeds = [seed for seed in range(len(SPECIES_OF_EPISODES)) if not (RUN / f"{seed}.json").exists()]
+    seeds = [seed for seed in range(len(PLAN)) if not (RUN / f"{seed}.json").exists()]
     cores = usable_cores()
     understudies()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -20,8 +20,8 @@ _NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 5, 32, 4000, 384, 3e-4
 _COST_OF_PERVERSITY = 0.1
 _TAIL = 0.05
 _RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
-# The rate is an upper limit, and three species do not show the worst that there is. Dogs stand only for the species that
-# a model was trained on. Several of the tigers' strongest strangers look like one animal under two names.
+# The rate is an upper limit, and three species do not show the worst that there is. Dogs stand only for the species
+# that a model was trained on. Several of the tigers' strongest strangers look like one animal under two names.
 _SHARE_OF_THE_RATE = {"dogs": 0.75, "tigers": 0.5, "cattle": 0.25}
 # These are allowed twice the rate, and are fitted to the rate itself.
 _HARD_KINDS = "lone", "poor", "sites", "junk"

@@ -46,7 +46,7 @@ def species(number: int, choices: Sequence[Canvas]) -> list[Individual]:
     stages = [choices[place] for place in rng.integers(len(choices), size=rng.choice([3, 6, 12, 40]))]
     bare = rng.uniform(90, 220) * (1 - rng.random() * np.array([0, 0.3, 0.6]))
     boldness = rng.choice([0.08, 0.2, 0.5, 0.8, 0.9])
-    individuality, tints = rng.uniform(0.55, 1), rng.choice([0.01, 0.04, 0.15])
+    individuality, tints = rng.uniform(0.4, 1), rng.choice([0.01, 0.04, 0.15])
     freedom = rng.choice([3, 6, 14]), rng.uniform(0.5, 1.4)
     population = []
     for individual in range(_INDIVIDUALS):

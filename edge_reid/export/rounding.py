@@ -4,6 +4,7 @@ Each weight's rounding error is passed on to the weights that are still to be ro
 their inputs are correlated. Low-level correlations are much the same in any pictures, so drawn ones serve.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def _patches(layer: Layer, inputs: NDArray[Any]) -> NDArray[Any]:
     windows = sliding_window_view(padded, kernel, axis=(2, 3))[:, :, step // 2 :: step, step // 2 :: step]
     columns: NDArray[Any] = windows.transpose(1, 4, 5, 0, 2, 3)
     groups = next((each.i for each in layer.node.attribute if each.name == "group"), 1)
-    return columns.reshape(groups, -1, np.prod(columns.shape[3:]))
+    return columns.reshape(groups, -1, math.prod(columns.shape[3:]))
 
 
 def round_weights(steps: Floats, moments: Floats, largest: int) -> NDArray[np.int8]:

@@ -24,7 +24,7 @@ def digests(info: ModelInfo, outputs: list[Floats]) -> dict[str, Floats]:
     if info.is_users_detector:
         return {"reference_detections": _digest(np.log(best_candidates(outputs[0], info).clip(1e-4)))}
     if info.is_detector:
-        sizes_and_confidences = np.log(outputs[0][..., 2:].clip(1e-4))
+        sizes_and_confidences: Floats = np.log(outputs[0][..., 2:].clip(1e-4))
         return {"reference_detections": _digest(sizes_and_confidences - sizes_and_confidences.mean((0, 1)))}
     vectors, *maps = outputs
     return {"reference_vectors": vectors} | ({"reference_maps": _digest(maps[0])} if maps else {})

@@ -35,7 +35,7 @@ class Foreground:
     def of_maps(cls, maps: Floats) -> "Foreground":
         """`maps` is (crops, rows, columns, channels)."""
         distances = _from_middle(*maps.shape[1:3])
-        middles = maps[:, distances <= max(_MIDDLE, distances.min())]
+        middles = maps[:, distances <= max(_MIDDLE, float(distances.min()))]
         corners = maps[:, distances >= _CORNER]
         return cls.between(middles.reshape(-1, maps.shape[3]), corners.reshape(-1, maps.shape[3]))
 

@@ -32,7 +32,7 @@ class Codes:
     @classmethod
     def of(cls, vectors: Floats) -> "Codes":
         steps = np.maximum(np.maximum(vectors.max(1), -vectors.min(1)), 1e-9) / _LEVELS
-        return cls(np.rint(vectors / steps[:, None]).astype(np.int8), steps)
+        return cls(np.rint(vectors / steps[:, None]).astype(np.int8), np.asarray(steps, np.float32))
 
 
 @cache

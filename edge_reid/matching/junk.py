@@ -40,7 +40,7 @@ def is_junk(row: int, index: Index, kinship: Kinship, vector_of: Callable[[int],
     siblings = siblings[siblings.any(1)]
     if not len(siblings):
         return is_odd
-    if nearness(dots(vector[None], siblings).max()) < max(least, _least_among(siblings)):
+    if nearness(dots(vector[None], siblings)).max() < max(least, _least_among(siblings)):
         # Of two photos that have nothing in common, the one that is more like the gallery's animals is kept.
         return len(others) > 1 or kinship.nearness(vector, True) < kinship.nearness(siblings[0], True)
     # An individual whose photos are mostly odd is only of another species.

@@ -62,7 +62,8 @@ def nearest_neighbours(vectors: Floats, visits: Indices) -> tuple[Indices, Float
     `visits` labels each photo. Those of one visit are known to be together, so they get -1 and crowd out no other.
     """
     count = len(vectors)
-    centred = unit(vectors - vectors.mean(0) * count / (count + _PRIOR_PHOTOS))
+    centre = vectors.mean(0) * count / (count + _PRIOR_PHOTOS)
+    centred = unit(vectors - centre.astype(np.float32))
     similarity = centred @ centred.T
     similarity[visits[:, None] == visits] = -1
     np.fill_diagonal(similarity, -np.inf)

@@ -77,7 +77,9 @@ class Database:
     def _new_connection(self, target: Path | None, page_bytes: int) -> sqlite3.Connection:
         with self._explained():
             name = target.absolute() if target else ""
-            connection = sqlite3.connect(name, _WAIT_FOR_WRITER_S, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                name, timeout=_WAIT_FOR_WRITER_S, isolation_level=None, check_same_thread=False
+            )
             try:
                 connection.execute(f"PRAGMA page_size = {page_bytes}")
                 # A rollback journal keeps the gallery one file, safe to copy. EXTRA also syncs its removal.

@@ -47,7 +47,7 @@ def test_a_file_that_is_cut_anywhere_or_goes_on_is_refused(tmp_path):
 
 def test_other_photos_entries_are_not_held(tmp_path, monkeypatch):
     monkeypatch.setattr(json_stream, "_CHARACTERS_A_READ", 4096)
-    file = detections(tmp_path / "d.json", {f"{number}.jpg": [LEFT] for number in range(5000)})
+    file = detections(tmp_path / "d.json", {f"{number}.jpg": [LEFT] for number in range(20_000)})
     frames = to_frames([Detection(tmp_path / "4999.jpg")])
     tracemalloc.start()
     try:

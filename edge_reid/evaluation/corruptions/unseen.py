@@ -75,7 +75,7 @@ def _droplets(liquid: Pixels) -> NDArray[Any]:
     depth = cv2.equalizeHist(cv2.blur(np.minimum(distance, 20), (3, 3)).astype(np.uint8))
     relief = cv2.filter2D(depth, cv2.CV_8U, np.array([[-2, -1, 0], [-1, 1, 1], [0, 1, 2]]))
     shine = liquid * cv2.blur(relief, (3, 3)).astype(np.float32)
-    return np.asarray(shine / max(shine.max(), 1))
+    return np.asarray(shine / max(float(shine.max()), 1))
 
 
 def saturate(pixels: Pixels, level: int, rng: Generator) -> Pixels:
