@@ -60,6 +60,7 @@ class Episode:
     photos_each: int = 0
     strangers_scores: Floats | None = None
     rows: list[Row] = field(default_factory=list)
+    is_faint: bool = False
 
 
 @dataclass
@@ -102,7 +103,9 @@ class Director:
             "close kindred": populations.drawn(partial(populations.kindred, individuality=(0.15, 0.45)), 1),
         }
         canvases = painted.canvases([describe(self.embedder, dog.early[0]) for dog in self._dogs.values()])
-        self.species |= {name: painted.species(number, canvases) for number, name in enumerate(PAINTED)}
+        made = {name: painted.species(number, canvases) for number, name in enumerate(PAINTED)}
+        self.species |= {name: each.individuals for name, each in made.items()}
+        self._faint = {name for name, each in made.items() if each.is_faint}
         everyone = [animal for population in self.species.values() for animal in population]
         # Only the populations' own crops come up again, and only they live long enough to be known by their ids.
         self._lasting = {id(crop) for each in everyone for view in vars(each).values() for crop in view}
@@ -111,6 +114,7 @@ class Director:
     def episode(self, seed: int, shares: dict[str, float] = TAUGHT | HELD_OUT, kind: str | None = None) -> Episode:
         rng = np.random.default_rng(seed)
         episode = Episode(_draw(shares, rng), kind or _draw(_KINDS, rng))
+        episode.is_faint = episode.species in self._faint
         understudy, unseen = self._understudies[rng.integers(len(self._understudies))]
         # A model tells the dogs that it was trained on far too well apart, even as bystanders.
         embedder = understudy if episode.species == "dogs" or episode.kind in _AMONG_OTHERS else self.embedder

@@ -25,6 +25,8 @@ _KIND_WEIGHTS = {"plain": 1, "mixed": 1, "lone": 8, "lopsided": 2, "sites": 2, "
 _GROUND_WEIGHT = 0.2
 # Painted strangers share a photo to the pixel, as no real ones do. At full weight they make the networks timid.
 _PAINTED_WEIGHT = 0.04
+# But they alone show how many coats fare with no rival of their kind. A faint one would only teach distrust of dogs.
+_LONE_AND_BOLD, _LONE_AND_FAINT = 4.0, 0.2
 
 
 def lessons(episodes: list[Episode]) -> Iterator[tuple[Episode, Row]]:
@@ -43,6 +45,8 @@ def importance(episode: Episode, row: Row) -> float:
         weight = _STRANGER_WEIGHT * _KIND_WEIGHTS[episode.kind]
     if episode.species in PAINTED:
         weight *= _PAINTED_WEIGHT
+        if episode.kind == "lone":
+            weight *= _LONE_AND_FAINT if episode.is_faint else _LONE_AND_BOLD
     return weight * _LOOK_WEIGHT
 
 

@@ -41,7 +41,13 @@ def canvases(dogs: Sequence[Appearance]) -> list[Canvas]:
     return made
 
 
-def species(number: int, choices: Sequence[Canvas]) -> list[Individual]:
+class Species(NamedTuple):
+    individuals: list[Individual]
+    is_faint: bool
+    """Its marks hardly show, so two animals on one canvas are all but the same picture."""
+
+
+def species(number: int, choices: Sequence[Canvas]) -> Species:
     rng = default_rng((number, 7))
     stages = [choices[place] for place in rng.integers(len(choices), size=rng.choice([3, 6, 12, 40]))]
     bare = rng.uniform(90, 220) * (1 - rng.random() * np.array([0, 0.3, 0.6]))
@@ -54,7 +60,7 @@ def species(number: int, choices: Sequence[Canvas]) -> list[Individual]:
         colour = bare * rng.lognormal(0, 2 * tints) * rng.lognormal(0, tints, 3)
         coat = ((1 - boldness * ink[..., None]) * colour).astype(np.float32)
         population.append(Individual.of(_shots(coat, stages, freedom, rng), rng))
-    return population
+    return Species(population, bool(boldness < 0.5))
 
 
 def _shots(coat: Floats, stages: Sequence[Canvas], freedom: tuple, rng: Generator) -> list[Pixels]:

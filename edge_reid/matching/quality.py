@@ -7,7 +7,7 @@ from edge_reid.core.arrays import Floats
 from edge_reid.matching.spots import SIDE_PX, blur
 
 MEASURES = ("contrast", "sharpness", "boldness", "fineness", "brightness")
-CONTRAST, SHARPNESS = range(2)
+CONTRAST, SHARPNESS, BOLDNESS = range(3)
 
 _MIDDLE = (slice(SIDE_PX // 5, -SIDE_PX // 5),) * 2
 

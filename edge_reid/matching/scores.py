@@ -34,6 +34,8 @@ class Scores:
     """How its next nearest photos compare with that one: 0 if they are as near, and else less."""
     blend: Floats
     """Its photos' part in the blend of all that were looked at."""
+    kinship: Floats
+    """How well its best photo suits a usual point, rare or not, less how well the query's own coat does elsewhere."""
     best_photo: Indices
     """The place in the shortlist of the photo whose markings fit best."""
     nearest_photo: Indices
@@ -69,6 +71,7 @@ def score(query: QueryPoints, found: Correspondences, labels: Indices, vectors: 
         similarity[photos[starts]],
         (mean_near - near[starts]).astype(np.float32),
         np.add.reduceat(blend_weights(vectors, similarity)[photos], starts),
+        np.maximum.reduceat(found.similarity[photos].mean(1), starts) - query.repetition.mean(),
         photos[best_first[starts]],
         photos[starts],
     )

@@ -13,6 +13,7 @@ from edge_reid.matching import weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration
 from edge_reid.matching.looks import Depth, Look
+from edge_reid.matching.quality import BOLDNESS
 from edge_reid.matching.scores import EMBEDDING, RARE, RARE_IN_PLACE, Scores
 
 CONTENDERS = 6
@@ -76,6 +77,10 @@ def clues(appearance: Appearance, look: Look, enrolled: Enrolled, calibration: C
         np.broadcast_to(shared, (count, len(shared))),
         # The embedding does not turn, so it says little of a photo that only fits once it is turned.
         np.cos(np.radians(look.degrees[scores.best_photo])).clip(0),
+        # With no rival of its own kind, the markings that a whole species shares look rare.
+        scores.kinship,
+        _best_of_the_others(scores.kinship),
+        enrolled.quality[:, BOLDNESS] - _best_of_the_others(enrolled.quality[:, BOLDNESS]),
     )
     return np.column_stack(columns).astype(np.float32)
 
