@@ -15,6 +15,8 @@ from edge_reid import Embedder
 from edge_reid.core.arrays import Floats, Pixels
 from edge_reid.gallery.describing import describe
 from edge_reid.matching.appearance import Appearance
+from edge_reid.matching.calibration import MOST_IN_A_KNOWN_SPECIES
+from edge_reid.matching.company import FEWEST_IN_COMPANY
 from edge_reid.matching.index import Index
 from edge_reid.matching.looks import Depth, Look
 from edge_reid.matching.matcher import Matcher, PhotosInMemory, choose_probes, measure_strangers
@@ -39,6 +41,7 @@ _AMONG_OTHERS, _SHARE_AMONG_DOGS = ("lone", "mixed"), 0.65
 _INDIVIDUALS = {1: 0.04, 2: 0.05, 3: 0.06, 5: 0.1, 8: 0.15, 12: 0.25, 20: 0.2, 45: 0.15}
 _PHOTOS_EACH = {1: 0.12, 2: 0.13, 5: 0.3, 16: 0.45}
 _PROBES = 40
+_BETWEEN_ANY_TWO = 37  # its column in `weighing.clues`
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Row:
     truth: int
     depth: Depth
     is_corrupted: bool
+    is_wary: bool = False
+    """Whether the wary network weighs it. See `Episode.with_wary_rows`."""
 
 
 @dataclass
@@ -61,6 +66,12 @@ class Episode:
     strangers_scores: Floats | None = None
     rows: list[Row] = field(default_factory=list)
     is_faint: bool = False
+
+    def with_wary_rows(self) -> "Episode":
+        """As `company.may_be_alone` tells them, but an episode knows whether it has a lone animal."""
+        is_known = any(row.clues[0][_BETWEEN_ANY_TWO] < MOST_IN_A_KNOWN_SPECIES for row in self.rows)
+        is_wary = is_known or self.kind == "lone" or self.individuals < FEWEST_IN_COMPANY
+        return replace(self, rows=[replace(row, is_wary=is_wary) for row in self.rows])
 
 
 @dataclass

@@ -93,7 +93,7 @@ def play_episodes() -> None:
 
 def load_episodes() -> list[Episode]:
     stored = (json.loads(file.read_text()) for file in sorted(RUN.glob("*.json")))
-    return [Episode(**each | {"rows": [Row(**row) for row in each["rows"]]}) for each in stored]
+    return [Episode(**each | {"rows": [Row(**row) for row in each["rows"]]}).with_wary_rows() for each in stored]
 
 
 def fit_weights() -> None:

@@ -1,4 +1,4 @@
-"""Fitting the two networks, and then the bar and the scale of the confidence, to the episodes."""
+"""Fitting the networks, and then the bar and the scale of the confidence, to the episodes."""
 
 import numpy as np
 import torch
@@ -20,9 +20,9 @@ _NETWORKS, _UNITS, _STEPS, _BATCH, _DECAY = 5, 32, 4000, 384, 3e-4
 _COST_OF_PERVERSITY = 0.1
 _TAIL = 0.05
 _RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
-# The rate is an upper limit, and three species do not show the worst that there is. Dogs stand only for the species
-# that a model was trained on. Several of the tigers' strongest strangers look like one animal under two names.
-_SHARE_OF_THE_RATE = {"dogs": 0.75, "tigers": 0.5, "cattle": 0.25}
+# The rate is an upper limit, and three species do not show the worst that there is. Tigers and cattle stand for all the
+# unknown ones, and dogs only for the species that a model was trained on.
+_SHARE_OF_THE_RATE = {"dogs": 0.75, "tigers": 0.25, "cattle": 0.25}
 # These are allowed twice the rate, and are fitted to the rate itself.
 _HARD_KINDS = "lone", "poor", "sites", "junk"
 
@@ -59,7 +59,7 @@ def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], c
         for rows in torch.tensor(rng.choice(len(scaled), (_STEPS, _BATCH), p=shares)):
             merits = nn.functional.pad(network(scaled[rows]).masked_fill(absent[rows], -30), (0, 1))
             loss = usual_count * nn.functional.cross_entropy(merits, targets[rows])
-            if name == "name":
+            if name != "stranger":
                 loss += _COST_OF_PERVERSITY * network.perversity(scaled[rows, 0])
             optimiser.zero_grad()
             loss.backward()
@@ -82,6 +82,11 @@ def _fit(name: str, inputs: np.ndarray, present: np.ndarray, right: list[int], c
 
 
 def learn_names(episodes: list[Episode]) -> Weights:
+    """Lone animals teach so much distrust that only the wary network learns from them."""
+    return _learn_names("name", [each for each in episodes if each.kind != "lone"]) | _learn_names("wary", episodes)
+
+
+def _learn_names(network: str, episodes: list[Episode]) -> Weights:
     pairs = list(lessons(episodes))
     inputs = np.zeros((len(pairs), CONTENDERS, len(pairs[0][1].clues[0])), np.float32)
     present = np.zeros(inputs.shape[:2], bool)
@@ -90,12 +95,12 @@ def learn_names(episodes: list[Episode]) -> Weights:
         inputs[place, : len(row.labels)], present[place, : len(row.labels)] = row.clues, True
         right.append(row.labels.index(row.truth) if row.truth in row.labels else CONTENDERS)
         counts.append(importance(episode, row))
-    return _fit("name", inputs, present, right, counts)
+    return _fit(network, inputs, present, right, counts)
 
 
 def first_candidate(row: Row) -> tuple[int, float]:
     """Its place among the contenders, and its log-odds, by the networks as they are now stored."""
-    log_odds = against_the_rest(run_network("name", np.array(row.clues, np.float32)))
+    log_odds = against_the_rest(run_network("wary" if row.is_wary else "name", np.array(row.clues, np.float32)))
     return int(log_odds.argmax()), float(log_odds.max())
 
 

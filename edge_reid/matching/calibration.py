@@ -16,6 +16,8 @@ from edge_reid.matching.scores import nearness
 # A gallery is measured again once its photos or its individuals have changed by this share.
 _DRIFT = 0.15
 _NEAREST_OF_SAMPLE = 5
+MOST_IN_A_KNOWN_SPECIES = 0.15
+"""Of `Kinship.between_any_two`."""
 _OF_AN_UNKNOWN_SPECIES = 0.35  # as on the training splits of tigers and cattle
 # How many individuals it takes for a gallery's own strangers to count as much as those of other species.
 _PRIOR_FOR_CENTRE, _PRIOR_FOR_SPREAD = 2, 8
@@ -68,6 +70,10 @@ class Kinship:
         found = [_nearness_to(vectors[labels != label], vector) for vector, label in zip(vectors, labels, strict=True)]
         between_any_two = float(np.median(dots(vectors, vectors)[labels[:, None] != labels]))
         return cls(vectors, float(np.median(found)), float(np.sqrt(np.var(found) + 0.02)), between_any_two)
+
+    @property
+    def is_of_a_known_species(self) -> bool:
+        return self.between_any_two < MOST_IN_A_KNOWN_SPECIES
 
     def of(self, vector: Floats) -> float:
         """In standard deviations: about 0 for a stranger of the gallery's kind, and far below for another thing."""

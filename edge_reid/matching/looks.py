@@ -33,6 +33,7 @@ class Look:
     depth: Depth
     query: QueryPoints
     rows: Indices
+    labels: Indices
     degrees: Indices
     """How far the crop was turned for each."""
     found: Correspondences
@@ -52,8 +53,9 @@ def take_looks(
 
     def look(depth: Depth, best: Best) -> Look:
         rows = near.rows[best.places]
-        scores = score(search.query, best.found, index.labels[rows], index.vectors[rows], near.similarity[best.places])
-        return Look(depth, search.query, rows, best.degrees, best.found, scores)
+        labels = index.labels[rows]
+        scores = score(search.query, best.found, labels, index.vectors[rows], near.similarity[best.places])
+        return Look(depth, search.query, rows, labels, best.degrees, best.found, scores)
 
     photos = read(near.rows[: near.quick])
     yield look(Depth.QUICK, search.run(photos, search.as_seen(range(near.quick))))

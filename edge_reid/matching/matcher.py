@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,7 @@ from edge_reid.core.result import Candidate
 from edge_reid.matching import weighing, weights
 from edge_reid.matching.appearance import Appearance
 from edge_reid.matching.calibration import Calibration, Kinship, Spread
+from edge_reid.matching.company import may_be_alone
 from edge_reid.matching.foreground import Foreground
 from edge_reid.matching.index import Index
 from edge_reid.matching.junk import is_junk
@@ -25,12 +26,13 @@ PROBES = 96
 """How many of its own photos a gallery asks about, as if they were strangers."""
 STRANGERS_QUANTILES = (0.5, 0.95)
 # In log-odds. This far past the bar, a deeper look changes few answers. This far under it, a close look names nobody.
-DECISIVE, HOPELESS = 1.0, 3.0
+DECISIVE, HOPELESS = 1.5, 3.0
 # A gallery's strongest strangers are a few pairs, and one may be an animal under two names. So they move the bar by
 # only a share of what they suggest, by less while the individuals are few, and within a limit. They never
 # lower it: a gallery can show that look-alikes exist, but not that none will come.
 _TRUST_IN_STRONGEST, _PRIOR_INDIVIDUALS, _MOST_SHIFT = 0.7, 5, 1.5
 _SHOWN_AGREEMENT = 0.3
+_VECTORS_KEPT = 1024
 
 
 class Photos(Protocol):
@@ -75,6 +77,7 @@ class Matcher:
         self.index, self.photos, self.calibration = index, photos, calibration
         self._limited: dict[tuple[str | None, str | None], Matcher] = {}
         self._junk: dict[int, bool] = {}
+        self._vector = lru_cache(_VECTORS_KEPT)(lambda row: photos.vector(int(index.numbers[row])))
         # A frame is compared by itself, and again with the rest of its visit.
         self._compared: WeakKeyDictionary[Appearance, dict[tuple[float, int | None], Comparison]] = WeakKeyDictionary()
 
@@ -96,8 +99,7 @@ class Matcher:
 
     def _compare(self, appearance: Appearance, bar: float, without: int | None) -> Comparison:
         for look in self.looks(appearance, without):
-            rows, clues = self.clues(appearance, look)
-            log_odds = weighing.against_the_rest(weighing.run_network("name", clues))
+            rows, clues, log_odds = self.weigh(appearance, look)
             if log_odds.max() >= bar + DECISIVE or (look.depth == Depth.LONG and log_odds.max() < bar - HOPELESS):
                 break
         order = np.argsort(-log_odds, kind="stable")
@@ -120,6 +122,14 @@ class Matcher:
         clues = weighing.clues(appearance, look, enrolled, self.calibration)
         rows = weighing.contenders(scores, self.calibration)
         return rows, clues[rows]
+
+    def weigh(self, appearance: Appearance, look: Look) -> tuple[Indices, Floats, Floats]:
+        """As `clues`, and each contender's log-odds. A warier network gives those if the first may have no rival."""
+        rows, clues = self.clues(appearance, look)
+        merits = weighing.run_network("name", clues)
+        if may_be_alone(look, rows[merits.argmax()], self.calibration.kinship, self._vector):
+            merits = weighing.run_network("wary", clues)
+        return rows, clues, weighing.against_the_rest(merits)
 
     def is_junk(self, row: int) -> bool:
         if row not in self._junk:
@@ -190,9 +200,7 @@ def calibrate(
     rows = choose_probes(index, probes)
     asked = describe(index.numbers[rows].tolist())
     matcher, looks = measure_strangers(index, photos, asked, index.labels[rows])
-    log_odds = []
-    for probe, look in zip(asked, looks, strict=False):  # one individual alone gives no look
-        merits = weighing.run_network("name", matcher.clues(probe, look)[1])
-        log_odds.append(float(weighing.against_the_rest(merits).max()))
+    # One individual alone gives no look.
+    log_odds = [float(matcher.weigh(probe, look)[2].max()) for probe, look in zip(asked, looks, strict=False)]
     shift = bar_shift(log_odds, len(index.names), weights.shipped()["strangers.usual_log_odds"])
     return replace(matcher.calibration, bar_shift=shift)
