@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.hard_galleries import KINDS, tallies
-from edge_reid import enroll, evaluate
+from edge_reid import Identifier, enroll, evaluate
 from edge_reid.gallery.check import check
 
 SETS = ("mpdd", "atrw", "opencows", "zebras")
@@ -27,3 +27,13 @@ def test_check_finds_the_seals_that_are_under_two_names(data, tmp_path):
     enroll(tmp_path / "seals.db", data / "seals/gallery")
     pairs = [(each.identity, each.other) for each in check(tmp_path / "seals.db").duplicates]
     assert {("091", "125"), ("331", "333")} <= set(pairs) and len(pairs) <= 16  # of 4,560 pairs
+
+
+@pytest.mark.parametrize("others", ["mpdd", "atrw"])
+def test_a_lone_zebra_does_not_name_strangers_by_the_stripes_that_all_zebras_have(others, data, tmp_path):
+    lone, *strangers = sorted((data / "zebras/gallery").iterdir())
+    with Identifier(tmp_path / "lone.db") as reid:
+        for animal in [lone, *sorted((data / others / "train").iterdir())[:11]]:
+            reid.enroll(animal.name, sorted(animal.iterdir())[:5])
+        results = reid.identify_many([photo for animal in strangers for photo in sorted(animal.iterdir())[-2:]])
+    assert sum(each.status == "match" for each in results) <= 0.02 * len(results)
