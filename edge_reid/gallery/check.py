@@ -8,7 +8,6 @@ import numpy as np
 
 from edge_reid.core.files import PathLike
 from edge_reid.core.parallel import batched
-from edge_reid.core.result import DEFAULT_FALSE_MATCH_RATE
 from edge_reid.gallery.calibrating import choose_metric
 from edge_reid.gallery.catalogue import Gallery
 from edge_reid.gallery.loading import load_index
@@ -29,6 +28,8 @@ _GRADES = ((0.85, "good"), (0.6, "fair"), (0, "poor"))
 # A photo is suspect when its own individual is at least this many times as far as another.
 _SUSPECT_RATIO = 1.5
 _PHOTOS_ASKED_OF_EACH = 6
+# Laxer than for a name, because a pair needs matches from both sides, and is only put to a person.
+_RATE_FOR_DUPLICATES = 0.02
 _NAMES_SHOWN = 5
 
 
@@ -118,7 +119,7 @@ def _duplicates(matcher: Matcher, photos: StoredPhotos) -> list[Duplicate]:
     """Ask about some photos of each individual with that individual left out, and see who answers."""
     index = matcher.index
     # Not the gallery's own bar, which the very pairs that are being looked for have raised.
-    least_log_odds = bar(replace(matcher.calibration, bar_shift=0), DEFAULT_FALSE_MATCH_RATE)
+    least_log_odds = bar(replace(matcher.calibration, bar_shift=0), _RATE_FOR_DUPLICATES)
     matching: dict[tuple[str, str], set[str | None]] = defaultdict(set)  # the first's photos that match the second
     for row in choose_probes(index, _PHOTOS_ASKED_OF_EACH * len(index.names)).tolist():
         number, label = int(index.numbers[row]), int(index.labels[row])
