@@ -2,7 +2,7 @@
 
     python -m benchmarks.matcher.fit [descriptor] [prior] [episodes] [weights]
 
-The descriptor takes 40 minutes on one core, and is trained only if it is named. The other steps take 10 on two.
+The descriptor takes 40 minutes on one core, and is trained only if it is named. The other steps take 30 on two.
 The networks learn from MPDD's training dogs and from drawn animals. Tigers and cattle, which they never see, then set
 the bar and the scale of the confidence. Killed among the episodes, a run goes on where it stopped. To start again,
 as any change to the matcher needs, delete runs/accuracy/matcher.

@@ -34,7 +34,7 @@ class Scores:
     """How its next nearest photos compare with that one: 0 if they are as near, and else less."""
     blend: Floats
     """Its photos' part in the blend of all that were looked at."""
-    kinship: Floats
+    likeness: Floats
     """How well its best photo suits a usual point, rare or not, less how well the query's own coat does elsewhere."""
     best_photo: Indices
     """The place in the shortlist of the photo whose markings fit best."""

@@ -19,7 +19,7 @@ from edge_reid.matching.scores import EMBEDDING, RARE, RARE_IN_PLACE, Scores
 CONTENDERS = 6
 _RUNNERS_UP = 5
 _MANY_PHOTOS, _MANY_INDIVIDUALS = 16, 64
-_OF_A_KNOWN_SPECIES = 0.1  # differences under this cosine are chance
+_LEAST_TELLING_COSINE = 0.1  # differences under this cosine are chance
 LARGEST_CLUE = 5.0  # in standard deviations: nothing was learnt of values beyond
 
 
@@ -58,7 +58,7 @@ def clues(appearance: Appearance, look: Look, enrolled: Enrolled, calibration: C
         look.depth >= Depth.LONG,
         calibration.kinship.of(appearance.vector),
         np.log(look.query.count + 20),
-        max(calibration.kinship.between_any_two, _OF_A_KNOWN_SPECIES),
+        max(calibration.kinship.between_any_two, _LEAST_TELLING_COSINE),
         *(appearance.markings.quality - calibration.quality),
         look.depth == Depth.CLOSE,
     ]
@@ -78,8 +78,8 @@ def clues(appearance: Appearance, look: Look, enrolled: Enrolled, calibration: C
         # The embedding does not turn, so it says little of a photo that only fits once it is turned.
         np.cos(np.radians(look.degrees[scores.best_photo])).clip(0),
         # With no rival of its own kind, the markings that a whole species shares look rare.
-        scores.kinship,
-        _best_of_the_others(scores.kinship),
+        scores.likeness,
+        _best_of_the_others(scores.likeness),
         enrolled.quality[:, BOLDNESS] - _best_of_the_others(enrolled.quality[:, BOLDNESS]),
     )
     return np.column_stack(columns).astype(np.float32)
