@@ -17,6 +17,7 @@ from benchmarks.accuracy_runs import (
     Model,
     by_condition,
     in_frames,
+    in_the_dark,
     on_other_ground,
     retrieval,
     routing_weights,
@@ -110,6 +111,14 @@ def ground() -> Rows:
         yield [animals, f"{found['own']:.1f}", _mean_and_spread(found["other"])]
 
 
+def exposure() -> Rows:
+    yield ["Set", "Exposure", "Clean", "Corrupted", "Dark"]
+    for data, animals in SPECIES.items():
+        for model, has_it in ((Model("builtin-no-exposure", target="onnx"), "without"), (BUILTIN, "with")):
+            found, dark = retrieval(model, data), _mean_and_spread(in_the_dark(model, data)["draws"])
+            yield [animals, has_it, clean(found), spread(found), dark]
+
+
 def atrw() -> Rows:
     yield ["Recipe", "Clean", "Corrupted", "Unseen"]
     for model in (Model(recipe, "atrw") for recipe in ("std-ft", "dara", "default")):
@@ -171,6 +180,7 @@ TABLES: dict[str, tuple[str, Callable[[], Rows]]] = {
     "dara-ablations": ("accuracy.md", dara_ablations),
     "default-ablations": ("accuracy.md", default_ablations),
     "ground": ("accuracy.md", ground),
+    "exposure": ("accuracy.md", exposure),
     "atrw": ("accuracy.md", atrw),
     "conditions": ("accuracy.md", conditions),
     "exports": ("accuracy.md", exports),

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from benchmarks.darkness import dark_jpeg
 from benchmarks.matcher.spoiling import Scenery
 from benchmarks.results import DATA, RUNS, Figures, kept
 from benchmarks.workloads import pasted_frames
@@ -20,6 +21,8 @@ from edge_reid.formats import read_photos
 from edge_reid.gallery.describing import needed_size
 from edge_reid.media import Picture, load_crop, resize
 from edge_reid.metrics.ranking import score
+from edge_reid.models import checkpoint
+from edge_reid.models.network import Network
 from edge_reid.store.records import STORED_SIDE_PX
 from edge_reid.train import train
 from edge_reid.train.data import TrainingSet
@@ -57,6 +60,8 @@ class Model:
             return out if out.exists() else export(source, self.target, self.precision, out=out).path
         if self.recipe in ("builtin", "builtin-float"):
             return builtin.INT8 if self.recipe == "builtin" else builtin.MASTER
+        if self.recipe == "builtin-no-exposure":
+            return _without_exposure(RUNS / f"{self.recipe}.safetensors")
         folder, config = RUNS / self.name, RECIPES / f"{self.recipe}.toml"
         if (folder / "model.safetensors").exists():
             return folder / "model.safetensors"
@@ -71,6 +76,14 @@ class Model:
             holdout=ABLATION_HOLDOUT if self.recipe.startswith("default-ablations") else 0,
             seed=self.seed,
         ).path
+
+
+def _without_exposure(path: Path) -> Path:
+    network, info = load_start(builtin.NAME)
+    plain = Network(replace(network.config, exposure=False))
+    plain.load_state_dict(network.state_dict(), strict=False)
+    checkpoint.save(plain, replace(checkpoint.describe(plain), activation_ranges=info.activation_ranges), path)
+    return path
 
 
 @cache
@@ -134,6 +147,19 @@ def on_other_ground(model: Model, data: str) -> Figures:
         return {"own": mean_ap([colours(each) for each in views]), "other": [mean_ap(crops) for crops in draws]}
 
     return kept(f"{model.name}.{data}.ground", measure)
+
+
+def in_the_dark(model: Model, data: str) -> Figures:
+    """mAP of darkened queries against the gallery as it is, in each of several draws."""
+
+    def measure() -> Figures:
+        embedder, gallery = Embedder(model.path()), embedded(model, data, "gallery", None)
+        photos, rng = read_photos(DATA / data / "query").photos, np.random.default_rng(0)
+        crops, names = [Picture(photo.path).crop() for photo in photos], [str(photo.identity) for photo in photos]
+        draws = (embedder.embed([dark_jpeg(crop, rng) for crop in crops]) for _ in range(3))
+        return {"draws": [score(vectors, names, gallery.clean, gallery.names).mAP for vectors in draws]}
+
+    return kept(f"{model.name}.{data}.dark", measure)
 
 
 @torch.no_grad()

@@ -2,7 +2,7 @@
 
     python -m benchmarks.answers [TABLE ...]
 
-It takes about half an hour on two cores. A killed run goes on where it stopped. Delete runs/accuracy to measure again.
+It takes about 40 minutes on two cores. A killed run goes on where it stopped. Delete runs/accuracy to measure again.
 """
 
 import sys
@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import hard_galleries, new_poses
+from benchmarks import darkness, hard_galleries, new_poses
 from benchmarks.hotspotter import HotSpotter
 from benchmarks.matcher.spoiling import corrupted
 from benchmarks.results import DATA, Figures, kept
@@ -115,20 +115,31 @@ def hard() -> Rows:
     yield ["Patches of ground", *(f"{named} of {asked}" for named, asked in totals)]
 
 
-def poses() -> Rows:
+def _on_made_sets(made_sets: list[tuple[str, str, Callable[[Path, Path], None]]]) -> Rows:
+    """Each is a label, a set's name, and what makes another set from that one."""
+
     def measure(name: str, make: Callable[[Path, Path], None]) -> Figures:
         with TemporaryDirectory() as temporary:
             make(DATA / name, folder := Path(temporary))
             return asdict(evaluate(folder / "gallery", folder / "query", open_set=True, trials=10))["open_set"]["clean"]
 
-    splits = [(f"{label}, in new poses", name, new_poses.split_by_pose) for name, label in SETS.items()]
     yield ["Queries", "Known named", "Strangers named", "Known called new"]
-    for label, name, make in [*splits, ("Cattle, turned", "opencows", new_poses.turn_queries)]:
+    for label, name, make in made_sets:
         found = kept(f"{make.__name__}.{name}", lambda name=name, make=make: measure(name, make))
         yield [label, *(_spread(found, figure) for figure in ("named", "strangers_named", "known_called_new"))]
 
 
-TABLES = {"rank1": rank1, "open-set": open_set, "poses": poses, "hard": hard, "rates": rates}
+def poses() -> Rows:
+    splits = [(f"{label}, in new poses", name, new_poses.split_by_pose) for name, label in SETS.items()]
+    return _on_made_sets([*splits, ("Cattle, turned", "opencows", new_poses.turn_queries)])
+
+
+def dark() -> Rows:
+    kinds = {"dark": darkness.darken_queries, "dark, and so is the gallery": darkness.darken_all}
+    return _on_made_sets([(f"{SETS[name]}, {kind}", name, make) for kind, make in kinds.items() for name in SETS])
+
+
+TABLES = {"rank1": rank1, "open-set": open_set, "poses": poses, "dark": dark, "hard": hard, "rates": rates}
 
 if __name__ == "__main__":
     for wanted in sys.argv[1:] or TABLES:

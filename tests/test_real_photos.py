@@ -4,6 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from benchmarks.darkness import darken_queries
 from edge_reid import Embedder, Identifier, builtin, enroll, evaluate, identify
 from edge_reid.formats import read_photos
 
@@ -28,6 +29,13 @@ def test_int8_is_accurate_and_within_one_map_of_the_float_model(data):
     )
     assert int8.clean.mAP >= max(81, fp32.clean.mAP - 1)
     assert int8.corrupted.mean.mAP >= max(72, fp32.corrupted.mean.mAP - 1)
+
+
+@pytest.mark.parametrize("name", ["mpdd", "atrw"])
+def test_darkness_costs_under_a_tenth_of_the_map(name, data, tmp_path):
+    darken_queries(data / name, tmp_path)
+    by_day, in_the_dark = (evaluate(each / "gallery", each / "query").clean.mAP for each in (data / name, tmp_path))
+    assert in_the_dark > 0.9 * by_day
 
 
 def test_an_fp32_export_agrees_with_pytorch_at_batch_1_and_7(data, checkpoint, other_model):

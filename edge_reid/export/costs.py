@@ -10,7 +10,11 @@ from onnx import ModelProto, NodeProto
 from edge_reid.export.graph import Editor
 
 PARTS = ("backbone", "statistics", "router", "experts", "head")
-_PREFIXES = {f"{part}.": part for part in PARTS[:-1]} | {"pooling.": "head", "projection.": "head"}
+_PREFIXES = {f"{part}.": part for part in PARTS[:-1]} | {
+    "exposure.": "statistics",
+    "pooling.": "head",
+    "projection.": "head",
+}
 # Fixed matrices that only move values about.
 _NOT_LEARNED = (".spread", ".to_coarse")
 _REDUCTIONS = ("ReduceMean", "ReduceMin", "ReduceMax", "ReduceSum", "TopK")

@@ -1,7 +1,7 @@
 """Post-training INT8, as QuantizeLinear and DequantizeLinear pairs that all three targets fuse.
 
-Only the backbone's layers and the projection are quantised. The statistics, router, experts, attention,
-FDSNorm and the final normalisation stay in FP32.
+Only the backbone's layers and the projection are quantised. The exposure, statistics, router, experts,
+attention, FDSNorm and the final normalisation stay in FP32.
 """
 
 import numpy as np
@@ -62,7 +62,7 @@ def to_int8(model: ModelProto, ranges: Ranges, crops: Pixels, *, symmetric: bool
     if stem in quantised and symmetric:
         quantise_activation(editor, stem.node.input[0], PIXEL_SCALE, np.int8(0))
     elif stem in quantised:
-        feed_pixels_directly(editor, stem, PIXEL_SCALE, PIXEL_CENTRE)
+        feed_pixels_directly(editor, stem, PIXEL_SCALE, PIXEL_CENTRE, _whole_pixels(editor, stem))
     for key, tensor in tensors.items():
         scale, zero_point = step_and_zero(ranges[key], symmetric)
         scales |= {layer.name: scale for layer in editor.layers if layer.node.input[0] == tensor}
@@ -102,11 +102,23 @@ def _parameters(editor: Editor, name: str, scale: object, zero_point: object) ->
     ]
 
 
-def feed_pixels_directly(editor: Editor, stem: Layer, scale: float, centre: int) -> None:
-    """The crop is already the stem's quantised input, so it is never converted to floats."""
+def _whole_pixels(editor: Editor, stem: Layer) -> str:
+    """The uint8 tensor of what the stem sees: the crops themselves or, after an exposure, its result rounded."""
+    producers = {name: node for node in editor.model.graph.node for name in node.output}
+    source = producers[stem.node.input[0]]
+    while source.op_type not in ("Cast", "Clip"):  # a cast of the crops, or the exposure's last step
+        source = producers[source.input[0]]
+    if source.op_type == "Cast":
+        return INPUT
+    parameters = _parameters(editor, "exposed", 1, np.uint8(0))
+    return editor.add("QuantizeLinear", [source.input[0], *parameters], "exposed.quantised")
+
+
+def feed_pixels_directly(editor: Editor, stem: Layer, scale: float, centre: int, pixels: str = INPUT) -> None:
+    """Whole pixels are already the stem's quantised input, so they need no conversion."""
     parameters = _parameters(editor, "pixels", scale, np.uint8(centre))
     # In the other order, OpenVINO transposes for real and then runs the stem in FP32.
-    restored = editor.add("DequantizeLinear", [INPUT, *parameters], "pixels.restored")
+    restored = editor.add("DequantizeLinear", [pixels, *parameters], "pixels.restored")
     stem.node.input[0] = editor.add("Transpose", [restored], "pixels.planes", perm=[0, 3, 1, 2])
 
 

@@ -37,12 +37,16 @@ class NetworkConfig:
     drop_path: float = 0.0
     foreground: bool = False
     """Whether a learnt map of the animal weights the pooling, which then reads stages 3 to 5 whatever `pool_stages`."""
+    exposure: bool = False
+    """Whether a dark or faint crop is brightened first."""
 
     def __post_init__(self) -> None:
         if not self.backbone.startswith("mobilenetv2_") and not self.is_transformer:
             raise InputError(f"the backbone must be one of timm's mobilenetv2 or vit models, not '{self.backbone}'")
-        if self.is_transformer and (self.pool_stages or self.shallow or self.foreground or self.dara):
-            raise InputError("pool_stages, shallow, foreground and DARA's experts need a mobilenetv2 backbone")
+        if self.is_transformer and (self.pool_stages or self.shallow or self.foreground or self.exposure or self.dara):
+            raise InputError(
+                "pool_stages, shallow, foreground, exposure and DARA's experts need a mobilenetv2 backbone"
+            )
         if self.foreground and (self.height % 32 or self.width % 32):
             raise InputError("with foreground, height and width must be multiples of 32")
         if (not self.is_transformer and (self.fdsnorm or self.drop_path)) or not 0 <= self.drop_path < 1:

@@ -10,6 +10,7 @@ from edge_reid.core.errors import InputError
 from edge_reid.models.backbone import Backbone
 from edge_reid.models.config import DaraConfig, NetworkConfig
 from edge_reid.models.dara import ExpertBank, Router, Routing
+from edge_reid.models.exposure import Exposure
 from edge_reid.models.foreground import PARTS, ForegroundPooling
 from edge_reid.models.statistics import DegradationStatistics
 from edge_reid.models.transformer import Transformer
@@ -29,6 +30,7 @@ class Network(nn.Module):
         super().__init__()
         self.config = replace(config, dara=None)
         backbone: Any = (Transformer if config.is_transformer else Backbone)(config, pretrained=pretrained)
+        self.exposure = Exposure(config.width) if config.exposure else None
         self.backbone = backbone
         self.pooled_widths: list[int] = self.backbone.pooled_widths
         self.pooling: ForegroundPooling | None = None
@@ -66,7 +68,7 @@ class Network(nn.Module):
         if self.config.is_transformer:
             tokens = self.backbone(crops)
             return Features((tokens.mT,), tokens[:, 0].float(), None)
-        stage3 = self.backbone.stage3(crops)
+        stage3 = self.backbone.stage3(self.exposure(crops) if self.exposure else crops)
         routing = self._route(crops, stage3)
         stage4 = self._repair("stage4", self.backbone.stage4(stage3), routing)
         stage5 = self._repair("stage5", self.backbone.stage5(stage4), routing)

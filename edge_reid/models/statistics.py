@@ -73,9 +73,9 @@ def _share_filters() -> tuple[_Filters, dict[str, float]]:
 
 
 def _patch_indices(height: int, width: int) -> Tensor:
-    """Positions in a flattened crop, as (patches, values in a patch)."""
-    positions = torch.arange(height * width * 3).view(height, width, 3)[OFFSET:, OFFSET:]
-    return positions.unfold(0, PATCH, SPACING).unfold(1, PATCH, SPACING).permute(0, 1, 3, 4, 2).flatten(2).flatten(0, 1)
+    """Which of a crop's pixels are read, as (patches, pixels in a patch)."""
+    positions = torch.arange(height * width).view(height, width)[OFFSET:, OFFSET:]
+    return positions.unfold(0, PATCH, SPACING).unfold(1, PATCH, SPACING).reshape(-1, PATCH * PATCH)
 
 
 class DegradationStatistics(nn.Module):
@@ -134,7 +134,8 @@ class DegradationStatistics(nn.Module):
         self.grey_column = owners.index("grey")
 
     def _log_terms(self, crops: Tensor) -> Tensor:
-        patches = crops.flatten(1).index_select(1, self.indices.flatten()).view(-1, *self.indices.shape).float()
+        pixels = crops.reshape(-1, crops.shape[1] * crops.shape[2], 3).index_select(1, self.indices.flatten())
+        patches = pixels.view(-1, len(self.indices), len(self.filters)).float()
         responses = patches @ self.filters + self.biases
         energies, shares = responses.split([self.energy_count, len(self.biases) - self.energy_count], dim=2)
         means = torch.cat([energies * energies, shares.clamp(0, 1), patches.amin(2, keepdim=True)], 2).mean(1)
