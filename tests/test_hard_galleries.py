@@ -12,8 +12,9 @@ SETS = ("mpdd", "atrw", "opencows", "zebras")
 @pytest.mark.parametrize("kind", KINDS)
 def test_few_strangers_and_no_ground_get_a_name(kind, data):
     sets = SETS[KINDS.index(kind) % 2 :: 2]  # each kind on two of them, to keep it short
-    found = [tally for name in sets for _, tally in tallies(data, name, range(1), 25, (kind,))]
-    assert sum(each.named for each in found) <= 0.02 * sum(each.strangers for each in found)
+    found = [tally for name in sets for _, tally in tallies(data, name, range(4), 50, (kind,))]
+    # Of 200 in each set. Among a few dozen, INT8's rounding of one crop would decide it.
+    assert all(each.named <= 0.02 * each.strangers for each in found)
     assert not any(each.patches_named for each in found)
 
 
